@@ -1,0 +1,5 @@
+exports_files([
+    "LICENSE",
+    "README.md",
+    "pyproject.toml",
+])

@@ -1,0 +1,28 @@
+load("//configs:defs.bzl", "lce_py_library")
+
+# What every Python package here may use.
+lce_py_library(
+    name = "base",
+    srcs = [
+        "__init__.py",
+        "errors.py",
+        "files.py",
+        "version.py",
+    ],
+    visibility = ["//:__subpackages__"],
+)
+
+# The part of the package that runs models.
+lce_py_library(
+    name = "runtime",
+    srcs = ["testing.py"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//examples:__subpackages__",
+        "//larq_compute_engine/cli:__subpackages__",
+        "//larq_compute_engine/mlir/tests:__subpackages__",
+        "//larq_compute_engine/tests:__subpackages__",
+        "//larq_compute_engine/tflite:__subpackages__",
+    ],
+    deps = ["//larq_compute_engine/tflite/python"],
+)

@@ -1,0 +1,1 @@
+"""The `lce` command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""Runs models on stock LiteRT, with the binary layers in our plug-in."""
