@@ -1,0 +1,1 @@
+"""Comparisons of this engine with its peers."""

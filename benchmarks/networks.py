@@ -1,0 +1,93 @@
+"""Larq Zoo's networks with seeded random weights, as cached Keras and stock TFLite files.
+
+This module does not import TensorFlow: `benchmarks.zoo` makes missing files in a subprocess.
+"""
+
+import enum
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+
+from benchmarks import cache, processes
+
+BENCHMARKED = (
+    "QuickNetSmall",
+    "QuickNet",
+    "QuickNetLarge",
+    "BiRealNet",
+    "BinaryDenseNet28",
+    "RealToBinaryNet",
+    "BinaryAlexNet",
+)
+ZOO = (
+    *BENCHMARKED,
+    "BinaryResNetE18",
+    "BinaryDenseNet37",
+    "BinaryDenseNet37Dilated",
+    "BinaryDenseNet45",
+    "MeliusNet22",
+    "XNORNet",
+    "DoReFaNet",
+)
+INPUT_SHAPE = (224, 224, 3)
+
+# Part of the cache's path: raise it when `benchmarks.zoo` starts to make different files.
+_RECIPE = 1
+
+
+class Form(enum.Enum):
+    """A file made of a network; the value is its suffix. TFLite files have batch size 1."""
+
+    KERAS = "h5"
+    # Just what the stock converter emits.
+    FLOAT = "float.tflite"
+    # The same function with the kernels binarized beforehand. The stock converter leaves the
+    # largest ones to be binarized in every run, which would be unfair to a float engine.
+    FOLDED = "folded.tflite"
+    # An ordinary int8 network of the same shapes. It has no sign functions, because TFLite has
+    # no int8 kernel for them, so it computes something else.
+    INT8 = "int8.tflite"
+
+
+def path(name: str, form: Form) -> Path:
+    """Where a file is or will be cached."""
+    if name not in ZOO:
+        raise ValueError(f"unknown network {name!r}; choose from {', '.join(ZOO)}")
+    return cache.directory() / f"networks-{_RECIPE}" / f"{name}.{form.value}"
+
+
+def original_path(name: str) -> Path:
+    """Where LCE 0.16's conversion of a network is or will be cached."""
+    return path(name, Form.KERAS).with_suffix(".lce016.tflite")
+
+
+def prepare(names: Iterable[str], forms: Iterable[Form]) -> None:
+    """Makes the files that are missing. One call for many files starts TensorFlow only once."""
+    forms = list(forms)
+    missing = [name for name in names if not all(path(name, form).exists() for form in forms)]
+    if missing:
+        processes.run(
+            Path(sys.executable), "benchmarks.zoo", *missing, "--forms", *(f.name for f in forms)
+        )
+
+
+def prepare_original(names: Iterable[str], python: Path) -> None:
+    """Makes the missing conversions by LCE 0.16, whose environment's interpreter is `python`."""
+    missing = [name for name in names if not original_path(name).exists()]
+    if missing:
+        prepare(missing, [Form.KERAS])
+        processes.run(python, "benchmarks.original_convert", *missing)
+
+
+def file(name: str, form: Form) -> Path:
+    """The cached file, made first if need be."""
+    prepare([name], [form])
+    return path(name, form)
+
+
+def samples(count: int, seed: int = 7) -> npt.NDArray[np.float32]:
+    """Inputs from the distribution that the networks are calibrated on."""
+    return np.random.RandomState(seed).normal(size=(count, *INPUT_SHAPE)).astype(np.float32)
