@@ -1,5 +1,10 @@
 load("//configs:defs.bzl", "lce_py_library")
 
+exports_files(
+    ["__main__.py"],
+    visibility = ["//larq_compute_engine/cli:__pkg__"],
+)
+
 # What every Python package here may use.
 lce_py_library(
     name = "base",
@@ -7,6 +12,7 @@ lce_py_library(
         "__init__.py",
         "errors.py",
         "files.py",
+        "logs.py",
         "version.py",
     ],
     visibility = ["//:__subpackages__"],

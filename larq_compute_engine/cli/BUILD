@@ -12,13 +12,14 @@ lce_py_library(
     deps = [
         "//larq_compute_engine:runtime",
         "//larq_compute_engine/mlir",
+        "//larq_compute_engine/tflite/benchmark:python",
     ],
 )
 
 lce_py_binary(
     name = "lce",
-    srcs = ["main.py"],
-    main = "main.py",
+    srcs = ["//larq_compute_engine:__main__.py"],
+    main = "//larq_compute_engine:__main__.py",
     deps = [":cli"],
 )
 
@@ -29,7 +30,11 @@ lce_py_binary(
             ["tests/*.py"],
             exclude = ["tests/*_test.py"],
         ),
-        deps = [":cli"],
+        deps = [
+            ":cli",
+            "//larq_compute_engine/tflite/python/tests:models",
+            "//larq_compute_engine/tflite/runtime/tests:models",
+        ],
     )
     for test in glob(["tests/*_test.py"])
 ]

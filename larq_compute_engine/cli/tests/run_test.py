@@ -1,0 +1,76 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from larq_compute_engine.cli.main import main
+from larq_compute_engine.tflite.python.tests import models
+
+X = models.random(3, 5, 6, 64)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("model.tflite").write_bytes(models.binary_convolution())
+    Path("two.tflite").write_bytes(models.difference_and_product((1, 5, 6, 64)))
+    np.save("x.npy", X)
+    np.save("twice.npy", X.astype(np.float64) * 2)
+    np.save("small.npy", X[:, 1:])
+    np.save("objects.npy", np.array([{}]))
+    np.savez("archive.npz", X)
+    Path("cut.npy").write_bytes(Path("x.npy").read_bytes()[:-4])
+
+
+def test_writes_the_result_to_the_very_name_given_and_prints_nothing():
+    root = str(Path(models.__file__).parents[4])
+    command = [sys.executable, "-m", "larq_compute_engine.cli.main", "run", "model.tflite", "x.npy"]
+    result = subprocess.run(
+        [*command, "-o", "結果 1", "--num-threads=2"], capture_output=True, env={"PYTHONPATH": root}
+    )
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+    assert_array_equal(np.load("結果 1"), models.binary_convolution_of(X), strict=True)
+
+
+def test_several_inputs_and_outputs():
+    assert main(["run", "two.tflite", "x.npy", "twice.npy", "-o", "out.NPZ"]) == 0
+    with np.load("out.NPZ") as outputs:
+        assert_array_equal(outputs["arr_0"], -X)
+        assert_array_equal(outputs["arr_1"], X * (X * 2))
+
+
+def test_prints_the_result_without_an_output_file(capsys):
+    Path("negate.tflite").write_bytes(models.negate((1, 2)))
+    np.save("one.npy", [1, -2])
+    assert main(["run", "negate.tflite", "one.npy"]) == 0
+    assert capsys.readouterr().out == "y: float32 (1, 2)\n[[-1.  2.]]\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.tflite x.npy", "absent.tflite: No such file"),
+        ("x.npy model.tflite", "x.npy is not a .tflite file: it is a NumPy array"),
+        ("model.tflite absent.npy", "absent.npy: No such file"),
+        ("model.tflite two.tflite", "expected a .npy file"),
+        ("model.tflite archive.npz", "is an archive"),
+        ("model.tflite objects.npy", "Python objects"),
+        ("model.tflite cut.npy", "cut off"),
+        ("model.tflite small.npy", "(N, 5, 6, 64), but got float32 of shape (3, 4, 6, 64)"),
+        ("model.tflite x.npy x.npy", "but got 2"),
+        ("two.tflite x.npy x.npy", "must name a .npz file"),
+        ("model.tflite x.npy --num-threads=0", "num_threads"),
+        ("model.tflite x.npy -o absent/out.npy", "no folder absent"),
+        ("model.tflite x.npy -o x.npy", "would overwrite x.npy"),
+    ],
+)
+def test_a_failure_is_one_line_and_keeps_the_old_output(arguments, cause, capfd):
+    Path("out.npy").write_bytes(b"old")
+    assert main(["run", "-o", "out.npy", *arguments.split()]) == 1
+    [line] = capfd.readouterr().err.splitlines()
+    assert line.startswith("error: ")
+    assert cause in line
+    assert Path("out.npy").read_bytes() == b"old"

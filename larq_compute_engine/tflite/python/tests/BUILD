@@ -1,0 +1,20 @@
+load("//configs:defs.bzl", "lce_py_library", "lce_py_test")
+
+lce_py_library(
+    name = "models",
+    testonly = True,
+    srcs = [
+        "__init__.py",
+        "models.py",
+    ],
+    visibility = ["//larq_compute_engine/cli:__pkg__"],
+)
+
+lce_py_test(
+    name = "python_test",
+    srcs = glob(["*_test.py"]),
+    deps = [
+        ":models",
+        "//larq_compute_engine:runtime",
+    ],
+)

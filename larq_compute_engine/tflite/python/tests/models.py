@@ -1,0 +1,138 @@
+"""Tiny .tflite models whose results NumPy can work out."""
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
+
+OPS = schema.BuiltinOperator
+
+
+class Graph:
+    def __init__(self):
+        self.model = schema.ModelT()
+        self.model.version = 3
+        self.model.buffers = [schema.BufferT()]
+        self.model.operatorCodes = []
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.operators = [], []
+        self.model.subgraphs = [self.graph]
+
+    def tensor(self, name, shape, dtype="float32", quantization=None):
+        """A size of -1 is dynamic."""
+        tensor = schema.TensorT()
+        tensor.name = name
+        tensor.shape = [abs(size) for size in shape]
+        tensor.shapeSignature = list(shape)
+        tensor.type = getattr(schema.TensorType, str(dtype).upper())
+        if quantization:
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = [quantization[0]]
+            tensor.quantization.zeroPoint = [quantization[1]]
+        self.graph.tensors.append(tensor)
+        return len(self.graph.tensors) - 1
+
+    def constant(self, name, array):
+        index = self.tensor(name, array.shape, array.dtype)
+        self.graph.tensors[index].buffer = len(self.model.buffers)
+        self.model.buffers.append(schema.BufferT())
+        self.model.buffers[-1].data = np.frombuffer(array.tobytes(), np.uint8)
+        return index
+
+    def op(self, kind, inputs, output, **custom_options):
+        """`kind` is a builtin code or a custom op's name."""
+        code, operator = schema.OperatorCodeT(), schema.OperatorT()
+        if isinstance(kind, str):
+            code.customCode, kind = kind, OPS.CUSTOM
+            operator.customOptions = list(flexbuffers.Dumps(custom_options))
+        code.builtinCode, code.deprecatedBuiltinCode = kind, min(kind, 127)
+        operator.opcodeIndex = len(self.model.operatorCodes)
+        operator.inputs, operator.outputs = inputs, [output]
+        self.model.operatorCodes.append(code)
+        self.graph.operators.append(operator)
+        return output
+
+    def finish(self, inputs, outputs):
+        self.graph.inputs, self.graph.outputs = inputs, outputs
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+
+def identity(shape, dtype="float32", quantization=None):
+    graph = Graph()
+    x = graph.tensor("x", shape, dtype, quantization)
+    return graph.finish([x], [x])
+
+
+def unary(kind, shape):
+    graph = Graph()
+    x = graph.tensor("x", shape)
+    return graph.finish([x], [graph.op(kind, [x], graph.tensor("y", shape))])
+
+
+def negate(shape):
+    return unary(OPS.NEG, shape)
+
+
+def difference_and_product(shape, other_shape=None):
+    graph = Graph()
+    inputs = [
+        graph.tensor("a", shape),
+        graph.tensor("b", shape if other_shape is None else other_shape),
+    ]
+    difference = graph.op(OPS.SUB, inputs, graph.tensor("difference", shape))
+    product = graph.op(OPS.MUL, inputs, graph.tensor("product", shape))
+    return graph.finish(inputs, [difference, product])
+
+
+def flatten(shape):
+    """The output has no batch axis."""
+    graph = Graph()
+    x = graph.tensor("x", shape)
+    size = np.array([np.prod(shape)], np.int32)
+    y = graph.op(OPS.RESHAPE, [x, graph.constant("size", size)], graph.tensor("y", size.tolist()))
+    return graph.finish([x], [y])
+
+
+SIGNS = np.random.default_rng(0).choice([-1, 1], size=(8, 3, 3, 64))
+
+
+def binary_convolution(shape=(1, 5, 6, 64), channels_in=64):
+    """Sign, then a VALID 3x3 convolution with SIGNS, then a builtin negation."""
+    batch, height, width, _ = shape
+    result = (batch, *(size if size < 0 else size - 2 for size in (height, width)), len(SIGNS))
+    graph = Graph()
+    x = graph.tensor("x", shape)
+    graph.graph.tensors[x].shape[1:3] = [5 if size < 0 else size for size in (height, width)]
+    words = np.packbits(SIGNS < 0, axis=-1, bitorder="little").view("<i4")
+    operands = [
+        graph.op("LceQuantize", [x], graph.tensor("packed", (*shape[:3], 2), "int32")),
+        graph.constant("filter", words),
+        graph.constant("multiplier", np.ones(len(SIGNS), np.float32)),
+        graph.constant("bias", np.zeros(len(SIGNS), np.float32)),
+        -1,
+    ]
+    dot = graph.op(
+        "LceBconv2d",
+        operands,
+        graph.tensor("dot", result),
+        channels_in=channels_in,
+        stride_height=1,
+        stride_width=1,
+        dilation_height_factor=1,
+        dilation_width_factor=1,
+        padding=1,
+        pad_values=0,
+        fused_activation_function=0,
+    )
+    return graph.finish([x], [graph.op(OPS.NEG, [dot], graph.tensor("y", result))])
+
+
+def binary_convolution_of(x):
+    windows = np.lib.stride_tricks.sliding_window_view(np.where(x < 0, -1, 1), (3, 3), axis=(1, 2))
+    return -np.einsum("nhwcij,oijc->nhwo", windows, SIGNS).astype(np.float32)
+
+
+def random(*shape):
+    return np.random.default_rng(1).normal(size=shape).astype(np.float32)
