@@ -25,6 +25,12 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "larq-compute-engine"
 
 
+def cpu_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def say(message: str) -> None:
     """Reports progress on stderr, since callers read results from stdout."""
     print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,91 @@
+"""The static checks that tools/test runs, on every file that Git does not ignore."""
+
+from __future__ import annotations
+
+import functools
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import dependencies
+from .cxx_sources import fingerprint
+from .host import ROOT, cache_dir, cpu_count, run
+from .python_env import development_environment
+from .results import Tally
+
+
+def ruff() -> Tally:
+    files = _python_files()
+    return _check(_tool("ruff"), "format", "--check", *files) + _check(
+        _tool("ruff"), "check", *files
+    )
+
+
+def mypy() -> Tally:
+    sources = [path for path in _python_files() if "tests" not in path.parts]
+    return _check(_tool("mypy"), f"--cache-dir={cache_dir() / 'mypy'}", *sources)
+
+
+def clang_format() -> Tally:
+    return _check(_tool("clang-format"), "--dry-run", "--Werror", *_files("*.c", "*.cc", "*.h"))
+
+
+def buildifier() -> Tally:
+    files = _files("BUILD", "*.BUILD", "*.bzl", "WORKSPACE")
+    return _check(dependencies.buildifier(), "--mode=check", "--lint=warn", *files)
+
+
+def clang_tidy() -> Tally:
+    """Checks each source with its headers. It is slow, so clean results are remembered."""
+    googletest = dependencies.googletest()
+    folders = [
+        *(googletest / part / "include" for part in ("googletest", "googlemock", "")),
+        dependencies.google_benchmark() / "include",
+        dependencies.simde() / "include",
+    ]
+    # Naming the compiler's own folder would change the order in which it finds its headers.
+    flags = ["-std=c++17", "-I.", *(f"-isystem{f}" for f in folders if f != Path("/usr/include"))]
+    tool = _tool("clang-tidy")
+    settings = [run(tool, "--version"), *flags]
+    settings += [(ROOT / config).read_text() for config in _files(".clang-tidy")]
+    clean = cache_dir() / "clang-tidy"
+    clean.mkdir(parents=True, exist_ok=True)
+
+    def check(source: Path) -> Tally:
+        marker = clean / fingerprint(ROOT / source, ROOT, settings)
+        if not marker.exists():
+            command = [str(tool), "--quiet", str(source), "--", *flags]
+            result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+            if result.returncode != 0:
+                print(result.stdout or result.stderr, flush=True)
+                return Tally.of(False)
+            marker.touch()
+        return Tally.of(True)
+
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return Tally.of(not sum(pool.map(check, _files("*.cc")), Tally()).failed)
+
+
+def _tool(name: str) -> Path:
+    return development_environment().with_name(name)
+
+
+def _check(*command: str | Path) -> Tally:
+    return Tally.of(subprocess.call([str(word) for word in command], cwd=ROOT) == 0)
+
+
+@functools.cache
+def _all_files() -> list[Path]:
+    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    return [Path(name) for name in sorted(names.split("\0")) if (ROOT / name).is_file()]
+
+
+def _files(*patterns: str) -> list[Path]:
+    return [path for path in _all_files() if any(map(path.match, patterns))]
+
+
+def _python_files() -> list[Path]:
+    def is_script(path: Path) -> bool:
+        return not path.suffix and (ROOT / path).read_bytes().startswith(b"#!/usr/bin/env python")
+
+    return [path for path in _all_files() if path.suffix == ".py" or is_script(path)]

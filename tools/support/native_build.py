@@ -1,0 +1,71 @@
+"""Compiles the package's two binaries with the system compiler, for users who have no Bazel."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .cxx_sources import fingerprint
+from .host import ROOT, cache_dir, cpu_count, find_compiler, run, say
+
+PLUGIN = Path("larq_compute_engine/tflite/kernels/liblce_delegate.so")
+BENCHMARK = Path("larq_compute_engine/tflite/benchmark/lce_benchmark_model")
+
+# configs/defs.bzl gives Bazel the same flags, and says why.
+_FLAGS = ["-std=c++17", "-O2", "-ffp-contract=off", "-fvisibility=hidden", "-fPIC", "-pthread"]
+
+
+def product_sources(*folders: str) -> list[Path]:
+    """Returns the C++ files below these folders of the package, without tests and benchmarks."""
+    return sorted(
+        path
+        for folder in folders
+        for path in (ROOT / "larq_compute_engine" / folder).rglob("*.cc")
+        if not path.stem.endswith(("_test", "_benchmark"))
+        and not {"tests", "testing"} & set(path.relative_to(ROOT).parts)
+    )
+
+
+def build(destination: Path, objects: Path) -> None:
+    """Writes PLUGIN and BENCHMARK below `destination`, reusing what `objects` has compiled."""
+    compiler = [*find_compiler(), *_FLAGS, *shlex.split(os.environ.get("CXXFLAGS", ""))]
+    plugin = product_sources("core", "tflite/kernels")
+    benchmark = product_sources("tflite/runtime", "tflite/benchmark")
+    compiled = _compile(compiler, plugin + benchmark, objects)
+    linker = [*compiler, *shlex.split(os.environ.get("LDFLAGS", ""))]
+    no_undefined = ["-Wl,-z,defs"] if sys.platform == "linux" else []
+    _produce(destination / PLUGIN, *linker, "-shared", *no_undefined, *compiled[: len(plugin)])
+    _produce(destination / BENCHMARK, *linker, *compiled, "-ldl")
+
+
+def build_in_place() -> None:
+    """Makes the checkout's package usable. Only changed sources are compiled again."""
+    build(ROOT, cache_dir() / "objects")
+
+
+def _compile(compiler: list[str], sources: list[Path], folder: Path) -> list[Path]:
+    settings = [*compiler, run(*compiler, "--version"), run(*compiler, "-dumpmachine")]
+    objects = {source: folder / f"{fingerprint(source, ROOT, settings)}.o" for source in sources}
+    stale = [source for source in sources if not objects[source].exists()]
+    if stale:
+        say(f"Compiling {len(stale)} C++ files with {compiler[0]}")
+
+    def compile_one(source: Path) -> None:
+        _produce(objects[source], *compiler, "-I.", "-c", source.relative_to(ROOT))
+
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        list(pool.map(compile_one, stale))
+    return list(objects.values())
+
+
+def _produce(output: Path, *command: str | Path) -> None:
+    """An interrupted command leaves nothing, and a process that uses the old file keeps it."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=output.parent) as scratch:
+        temporary = Path(scratch, output.name)
+        run(*command, "-o", temporary, cwd=ROOT)
+        temporary.replace(output)

@@ -1,0 +1,32 @@
+"""The test suites that tools/test runs."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .bazel import command_line
+from .host import ROOT
+from .python_env import development_environment
+from .results import Tally, read_bazel_events, read_junit
+
+
+def bazel(*, ports: bool) -> Tally:
+    development_environment()  # Bazel would install it too, but without a word on its progress.
+    with tempfile.TemporaryDirectory() as scratch:
+        events = Path(scratch, "events.json")
+        options = ["--keep_going", "--test_summary=terse", f"--build_event_json_file={events}"]
+        options += ["--config=ports"] if ports else []
+        command, environment = command_line(["test", *options, "//..."])
+        status = subprocess.call(command, env=environment, cwd=ROOT)
+        return read_bazel_events(events).given(status == 0)
+
+
+def packaging() -> Tally:
+    """Runs outside Bazel, since it tests the build that does without Bazel."""
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report.xml")
+        pytest = [str(development_environment()), "-m", "pytest", "--quiet", f"--junitxml={report}"]
+        status = subprocess.call([*pytest, "tools/tests/packaging_test.py"], cwd=ROOT)
+        return read_junit(report).given(status == 0)
