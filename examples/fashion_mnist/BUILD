@@ -1,0 +1,41 @@
+load("//configs:defs.bzl", "lce_py_binary", "lce_py_library", "lce_py_test")
+
+lce_py_library(
+    name = "dataset",
+    srcs = [
+        "__init__.py",
+        "dataset.py",
+    ],
+    data = [
+        "images.npy",
+        "labels.npy",
+        "model.h5",
+    ],
+)
+
+lce_py_binary(
+    name = "train",
+    srcs = ["train.py"],
+    deps = [":dataset"],
+)
+
+lce_py_binary(
+    name = "compare",
+    srcs = ["compare.py"],
+    deps = [
+        ":dataset",
+        "//larq_compute_engine:runtime",
+        "//larq_compute_engine/mlir",
+    ],
+)
+
+lce_py_test(
+    name = "example_test",
+    srcs = ["tests/example_test.py"],
+    data = ["@fashion_mnist//:test_set"],
+    env = {"TEST_SET": "$(rootpaths @fashion_mnist//:test_set)"},
+    deps = [
+        ":compare",
+        ":train",
+    ],
+)

@@ -1,0 +1,1 @@
+"""A small binarized image classifier, from training to running."""
