@@ -1,4 +1,5 @@
 exports_files([
+    ".bazelversion",
     "LICENSE",
     "README.md",
     "pyproject.toml",

@@ -10,5 +10,6 @@ lce_py_library(
 lce_py_test(
     name = "support_test",
     srcs = ["tests/support_test.py"],
+    data = ["//:.bazelversion"],
     deps = [":support"],
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from .packages import conda_package, install_debian_packages
 _BUILDING = {"aquery", "build", "coverage", "cquery", "info", "run", "test"}
 # Bazel 8 moved the C++ and Python rules into repositories that it must download.
 _SUPPORTED = range(4, 8)
+_NO_HANDOVER = {"BAZELISK_SKIP_WRAPPER": "1"}
 
 
 def command_line(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
@@ -27,7 +27,7 @@ def command_line(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
         _conda_bazel,
         _debian_bazel,
     )
-    environment = {**os.environ, "BAZELISK_SKIP_WRAPPER": "1"}
+    environment = {**os.environ, **_NO_HANDOVER}
     environment.pop("BAZEL_REAL", None)
     startup = []
     if bazel.is_relative_to(cache_dir()):
@@ -51,12 +51,13 @@ def with_disk_cache(arguments: Sequence[str]) -> list[str]:
 
 def _users_bazel() -> Path:
     # Bazel's launcher and Bazelisk hand over to tools/bazel, and name the real binary.
-    if real := os.environ.get("BAZEL_REAL"):
+    # The launcher names the version in .bazelversion even if that is not installed.
+    if real := shutil.which(os.environ.get("BAZEL_REAL", "")):
         return _checked(Path(real))
     for name in ("bazelisk", "bazel"):
         found = shutil.which(name)
         if found and not Path(found).samefile(ROOT / "tools" / "bazel"):
-            return _checked(Path(found))
+            return _checked(_behind_launcher(Path(found)))
     raise SetupError("neither bazel nor bazelisk is on PATH")
 
 
@@ -67,7 +68,19 @@ def _conda_bazel() -> Path:
 
 def _debian_bazel() -> Path:
     install_debian_packages("bazel-bootstrap", "default-jdk-headless")
-    return _checked(Path("/usr/bin/bazel"))
+    return _users_bazel()
+
+
+def _behind_launcher(bazel: Path) -> Path:
+    """Bazel's launcher script would only hand back to tools/bazel. The binaries lie beside it."""
+    with bazel.open("rb") as file:
+        if b"export BAZEL_REAL" not in file.read(1 << 16):
+            return bazel
+    folder = bazel.resolve().parent
+    for pattern in (f"bazel-{_pinned_version()}*", "bazel-real", "bazel-[4-7]*"):
+        if binaries := list(folder.glob(pattern)):
+            return max(binaries)
+    raise SetupError(f"{bazel} has no Bazel 4 to 7 beside it")
 
 
 def _checked(bazel: Path) -> Path:
@@ -78,19 +91,11 @@ def _checked(bazel: Path) -> Path:
 
 
 def _major_version(bazel: Path) -> int:
-    # Outside the workspace no launcher hands over; Bazelisk then needs to be told the version.
-    with tempfile.TemporaryDirectory() as elsewhere:
-        pin = {"USE_BAZEL_VERSION": _pinned_version()} if _is_bazelisk(bazel) else {}
-        text = run(bazel, "--version", cwd=Path(elsewhere), env=pin)
+    # Bazelisk, which is often installed as `bazel`, must not hand over to tools/bazel.
+    text = run(bazel, "--version", cwd=ROOT, env=_NO_HANDOVER)
     match = re.search(r"(\d+)\.\d+", text)
-    # Debian's build has no version stamp.
+    # Debian's build may have no version stamp.
     return int(match[1]) if match else _SUPPORTED[0]
-
-
-def _is_bazelisk(bazel: Path) -> bool:
-    """Bazelisk is often installed as `bazel`, so only its contents tell."""
-    with bazel.open("rb") as file:
-        return b"BAZELISK_SKIP_WRAPPER" in file.read(16 << 20)
 
 
 def _pinned_version() -> str:

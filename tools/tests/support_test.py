@@ -91,10 +91,16 @@ def test_the_users_bazel_is_used_if_it_can_be(version, expected, bare_machine, m
     own = bare_machine("bazel", f"echo bazel {version}")
     prefix = host.cache_dir() / "conda"
     monkeypatch.setattr(bazel, "conda_package", lambda *_: prefix)
-    monkeypatch.setattr(bazel, "_pinned_version", lambda: "7.7.1")
     command, _ = bazel.command_line(["version"])
     assert Path(command[0]) == (prefix / "bin/bazel-real" if expected == "conda" else own)
     assert ("--noworkspace_rc" in command) == (expected == "old")
+
+
+def test_debians_launcher_is_passed_over_for_the_binary_beside_it(bare_machine, monkeypatch):
+    launcher = bare_machine("bazel", "export BAZEL_REAL; exit 1")
+    binary = bare_machine("bazel-4", "echo bazel 4.2.3")
+    monkeypatch.setenv("BAZEL_REAL", f"{launcher}-7.7.1")
+    assert bazel.command_line(["version"])[0][0] == str(binary)
 
 
 def test_only_commands_that_build_get_the_disk_cache():
