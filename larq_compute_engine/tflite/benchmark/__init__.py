@@ -1,0 +1,1 @@
+"""The lce_benchmark_model program, and the way to it from Python."""

@@ -1,0 +1,39 @@
+// The command line of lce_benchmark_model. Names and meanings follow TFLite's benchmark_model.
+#ifndef LARQ_COMPUTE_ENGINE_TFLITE_BENCHMARK_FLAGS_H_
+#define LARQ_COMPUTE_ENGINE_TFLITE_BENCHMARK_FLAGS_H_
+
+#include <string>
+#include <vector>
+
+namespace compute_engine::benchmark {
+
+struct Flags {
+  std::string graph;
+  int num_threads = 1;
+  int num_runs = 50;
+  double min_secs = 1.0;
+  double max_secs = 150.0;
+  int warmup_runs = 1;
+  double warmup_min_secs = 0.5;
+  std::string input_layer;
+  std::string input_layer_shape;
+  bool use_xnnpack = true;
+  std::string kernel;
+  bool use_reference_bconv = false;
+  bool use_indirect_bgemm = false;
+  bool enable_op_profiling = false;
+  std::string profiling_output_csv_file;
+  bool json = false;
+  bool verbose = false;
+  bool help = false;
+};
+
+// Takes `--name=value` and `--name value`; a boolean also `--name` and `--noname`.
+// Throws std::invalid_argument, naming the flag at fault.
+Flags ParseFlags(const std::vector<std::string>& arguments);
+
+std::string Usage();
+
+}  // namespace compute_engine::benchmark
+
+#endif  // LARQ_COMPUTE_ENGINE_TFLITE_BENCHMARK_FLAGS_H_

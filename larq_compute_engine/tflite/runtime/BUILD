@@ -1,0 +1,46 @@
+load("//configs:defs.bzl", "lce_cc_binary", "lce_cc_library")
+
+PUBLIC_HEADERS = [
+    "c_api.h",
+    "model.h",
+]
+
+filegroup(
+    name = "headers",
+    srcs = PUBLIC_HEADERS,
+    visibility = ["//larq_compute_engine/tflite/tarball:__pkg__"],
+)
+
+# The C API and its C++ wrapper, with the delegate linked in.
+lce_cc_library(
+    name = "runtime",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = PUBLIC_HEADERS,
+    ),
+    hdrs = PUBLIC_HEADERS,
+    linkopts = [
+        "-ldl",
+        # Where the tarball keeps libLiteRt, seen from its bin/ and its lib/.
+        "-Wl,-rpath,$$ORIGIN/../lib",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//larq_compute_engine/tflite/kernels:delegate",
+        "//third_party/litert:litert_abi",
+        # No symbol is linked from it: this puts it where dlopen looks.
+        "@litert//:libLiteRt",
+    ],
+    alwayslink = True,
+)
+
+lce_cc_binary(
+    name = "liblce.so",
+    linkopts = ["-Wl,-soname,liblce.so"],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = [":runtime"],
+)

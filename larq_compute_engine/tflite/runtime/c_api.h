@@ -1,0 +1,122 @@
+// Loads and runs .tflite models with binary layers, from C or any language that can call it.
+// model.h wraps this for C++.
+//
+// Different models may be used from different threads at once; one model, from one at a time.
+#ifndef LARQ_COMPUTE_ENGINE_TFLITE_RUNTIME_C_API_H_
+#define LARQ_COMPUTE_ENGINE_TFLITE_RUNTIME_C_API_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LCE_API __attribute__((visibility("default")))
+#define LCE_MAX_RANK 8
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum LceStatus {
+  kLceOk = 0,
+  kLceInvalidArgument = 1,
+  kLceFileError = 2,     // The file cannot be read.
+  kLceInvalidModel = 3,  // Not a model, or one that cannot run.
+  kLceLiteRtError = 4,   // libLiteRt is missing, is another version, or failed.
+  kLceOutOfMemory = 5,
+} LceStatus;
+
+// The cause of this thread's latest failure, valid until its next one.
+LCE_API const char* LceLastError(void);
+
+// The values are TFLite's.
+typedef enum LceType {
+  kLceFloat32 = 1,
+  kLceInt32 = 2,  // Also 32 packed signs.
+  kLceUInt8 = 3,
+  kLceInt64 = 4,
+  kLceBool = 6,
+  kLceInt16 = 7,
+  kLceInt8 = 9,
+  kLceFloat16 = 10,
+  kLceFloat64 = 11,
+} LceType;
+
+// Such as "float32"; null for a value that is not an LceType.
+LCE_API const char* LceTypeName(LceType type);
+
+typedef struct LceShape {
+  size_t rank;
+  int32_t dimensions[LCE_MAX_RANK];
+} LceShape;
+
+// An input or output. It belongs to the model, and lasts until that is resized or destroyed.
+typedef struct LceTensor {
+  const char* name;
+  const char* signature_name;  // Its key in the model's signature, or else `name`.
+  LceType type;
+  LceShape shape;
+  float scale;  // real = scale * (value - zero_point); 0 when not quantized.
+  int32_t zero_point;
+  void* data;  // Row-major and 64-byte aligned. Inputs start as zeros and survive a run.
+  size_t bytes;
+} LceTensor;
+
+typedef struct LceOptions {
+  int num_threads;     // 1 to 256; no more are used than there are CPUs.
+  bool use_xnnpack;    // For the float and int8 ops. On by default.
+  const char* kernel;  // A binary kernel's name; null for LCE_KERNEL's, or else the fastest.
+  bool profile;        // Time each op, for LceModelProfile().
+  bool verbose;        // Let LiteRT log to stderr.
+  // Let LceModelResizeInputs() change dimensions that the model declares fixed. That serves for
+  // timing, but ops such as RESHAPE may then give meaningless results.
+  bool resize_fixed_dimensions;
+} LceOptions;
+
+// Start from these, then change fields.
+LCE_API LceOptions LceDefaultOptions(void);
+
+typedef struct LceModel LceModel;
+
+// Loads a model's first signature and prepares it to run, so a faulty layer is reported here.
+// `options` may be null. On failure `*model` is null. A file is mapped, and must not change while
+// the model lives; a buffer is copied.
+LCE_API LceStatus LceModelFromFile(const char* path, const LceOptions* options, LceModel** model);
+LCE_API LceStatus LceModelFromBuffer(const void* data, size_t bytes, const LceOptions* options,
+                                     LceModel** model);
+LCE_API void LceModelDestroy(LceModel* model);
+
+// The functions below treat a null model as one with no tensors, which fails to run.
+LCE_API size_t LceModelInputCount(const LceModel* model);
+LCE_API size_t LceModelOutputCount(const LceModel* model);
+// Null past the last one.
+LCE_API const LceTensor* LceModelInput(const LceModel* model, size_t index);
+LCE_API const LceTensor* LceModelOutput(const LceModel* model, size_t index);
+
+// Takes a shape for every input, and replaces all tensors. On failure the old ones remain.
+LCE_API LceStatus LceModelResizeInputs(LceModel* model, const LceShape* shapes, size_t count);
+
+// Computes the outputs from the inputs.
+LCE_API LceStatus LceModelRun(LceModel* model);
+
+// The kernel that runs the binary layers, and whether it uses SIMD instructions.
+LCE_API const char* LceModelKernel(const LceModel* model);
+LCE_API bool LceModelKernelIsSimd(const LceModel* model);
+
+typedef struct LceOpProfile {
+  const char* ops;       // Such as "LceBconv2d+ADD", or LiteRT's name for one of its own.
+  const char* name;      // The output tensor; empty for LiteRT's ops, where it is not revealed.
+  bool is_lce;           // Run by this engine, not by LiteRT.
+  uint64_t binary_macs;  // Multiply-accumulates in one run.
+  uint64_t total_ns;     // Over all runs since the last reset.
+} LceOpProfile;
+
+// Fills in row `index`, or returns false past the last one. This engine's rows come first, then
+// LiteRT's, each in execution order. The strings last until the model next runs or is changed.
+LCE_API bool LceModelProfile(const LceModel* model, size_t index, LceOpProfile* row);
+LCE_API void LceModelResetProfile(LceModel* model);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // LARQ_COMPUTE_ENGINE_TFLITE_RUNTIME_C_API_H_
