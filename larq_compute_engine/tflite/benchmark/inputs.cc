@@ -20,11 +20,11 @@ LceShape ParseShape(const std::string& text) {
   LceShape shape{};
   for (const std::string& part : Split(text, ',')) {
     std::istringstream stream(part);
-    if (shape.rank == LCE_MAX_RANK || !(stream >> shape.dimensions[shape.rank++]) ||
-        !stream.eof()) {
+    if (shape.rank == LCE_MAX_RANK || !(stream >> shape.dimensions[shape.rank]) || !stream.eof()) {
       throw std::invalid_argument("--input_layer_shape: '" + text +
                                   "' is not a shape such as 1,224,224,3");
     }
+    ++shape.rank;
   }
   return shape;
 }

@@ -55,8 +55,8 @@ std::string ProfileText(const std::vector<OpTime>& profile) {
   }
 
   std::vector<std::pair<std::string, Total>> kinds(totals.begin(), totals.end());
-  std::stable_sort(kinds.begin(), kinds.end(),
-                   [](const auto& a, const auto& b) { return a.second.ms > b.second.ms; });
+  std::sort(kinds.begin(), kinds.end(),
+            [](const auto& a, const auto& b) { return a.second.ms > b.second.ms; });
   text += Format("\n%-7s %-*s %9s %6s\n", "Count", width, "Op", "ms", "%");
   for (const auto& [ops, total] : kinds) {
     text +=

@@ -30,6 +30,7 @@ LCE_API const char* LceLastError(void);
 
 // The values are TFLite's.
 typedef enum LceType {
+  kLceNoType = 0,  // No tensor has it.
   kLceFloat32 = 1,
   kLceInt32 = 2,  // Also 32 packed signs.
   kLceUInt8 = 3,
@@ -41,7 +42,7 @@ typedef enum LceType {
   kLceFloat64 = 11,
 } LceType;
 
-// Such as "float32"; null for a value that is not an LceType.
+// Such as "float32"; null for a value that is not a tensor's type.
 LCE_API const char* LceTypeName(LceType type);
 
 typedef struct LceShape {

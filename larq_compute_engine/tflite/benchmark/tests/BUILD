@@ -4,6 +4,7 @@ lce_cc_test(
     name = "timing_test",
     size = "small",
     srcs = ["timing_test.cc"],
+    visibility = ["//larq_compute_engine/tests:__pkg__"],
     deps = ["//larq_compute_engine/tflite/benchmark"],
 )
 

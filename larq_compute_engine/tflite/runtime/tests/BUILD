@@ -41,6 +41,7 @@ lce_cc_test(
     size = "small",
     srcs = ["model_test.cc"],
     data = [":model_files"],
+    visibility = ["//larq_compute_engine/tests:__pkg__"],
     deps = ["//larq_compute_engine/tflite/runtime"],
 )
 
