@@ -12,6 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from benchmarks import cache, processes
+from tools.support.host import say
 
 BENCHMARKED = (
     "QuickNetSmall",
@@ -34,7 +35,7 @@ ZOO = (
 )
 INPUT_SHAPE = (224, 224, 3)
 
-# Part of the cache's path: raise it when `benchmarks.zoo` starts to make different files.
+# Part of the cache's path: raise it when the networks, blocks or inputs change.
 _RECIPE = 1
 
 
@@ -52,11 +53,16 @@ class Form(enum.Enum):
     INT8 = "int8.tflite"
 
 
+def directory() -> Path:
+    """The folder of the networks and of whatever is made from them."""
+    return cache.directory() / f"networks-{_RECIPE}"
+
+
 def path(name: str, form: Form) -> Path:
     """Where a file is or will be cached."""
     if name not in ZOO:
         raise ValueError(f"unknown network {name!r}; choose from {', '.join(ZOO)}")
-    return cache.directory() / f"networks-{_RECIPE}" / f"{name}.{form.value}"
+    return directory() / f"{name}.{form.value}"
 
 
 def original_path(name: str) -> Path:
@@ -69,6 +75,7 @@ def prepare(names: Iterable[str], forms: Iterable[Form]) -> None:
     forms = list(forms)
     missing = [name for name in names if not all(path(name, form).exists() for form in forms)]
     if missing:
+        say(f"Building {', '.join(missing)}")
         processes.run(
             Path(sys.executable), "benchmarks.zoo", *missing, "--forms", *(f.name for f in forms)
         )
@@ -79,6 +86,7 @@ def prepare_original(names: Iterable[str], python: Path) -> None:
     missing = [name for name in names if not original_path(name).exists()]
     if missing:
         prepare(missing, [Form.KERAS])
+        say(f"Converting {', '.join(missing)} with LCE 0.16")
         processes.run(python, "benchmarks.original_convert", *missing)
 
 

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import larq_compute_engine
-
 from benchmarks import cache, networks, zoo
 
 

@@ -46,6 +46,13 @@ def build(name: str) -> Any:
     return model
 
 
+def stock_converter(model: Any, input_shape: tuple[int, ...]) -> Any:
+    """TensorFlow's own converter, on the model traced at one static shape."""
+    traced = tf.function(lambda image: model(image, training=False), autograph=False)
+    function = traced.get_concrete_function(tf.TensorSpec(input_shape))
+    return tf.lite.TFLiteConverter.from_concrete_functions([function])
+
+
 def _construct(name: str) -> Any:
     tf.keras.backend.clear_session()
     family = larq_zoo.sota if name.startswith("QuickNet") else larq_zoo.literature
@@ -90,9 +97,7 @@ def _write_tflite(model: Any, form: Form, path: Path) -> None:
         _fold_kernels(model)
     if form is Form.INT8:
         _remove_signs(model)
-    traced = tf.function(lambda image: model(image, training=False), autograph=False)
-    function = traced.get_concrete_function(tf.TensorSpec((1, *networks.INPUT_SHAPE)))
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
+    converter = stock_converter(model, (1, *networks.INPUT_SHAPE))
     if form is Form.INT8:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = _representative_inputs

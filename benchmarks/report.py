@@ -1,0 +1,161 @@
+"""The results of a run, as data and as tables."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from benchmarks.engines import Engine
+from benchmarks.race import TOLERANCE, Result
+from benchmarks.scaling import Figure
+
+# Results by workload, then by engine.
+Results = dict[str, dict[str, Result]]
+# A title, then rows of which the first is the header.
+Table = tuple[str, list[list[str]]]
+
+ALL_BLOCKS = "All four"
+
+
+@dataclasses.dataclass
+class Report:
+    machine: dict[str, Any]
+    rounds: int
+    engines: Sequence[Engine]  # Ours first.
+    networks: Results = dataclasses.field(default_factory=dict)
+    blocks: Results = dataclasses.field(default_factory=dict)
+    scaling: Sequence[Figure] = ()
+    notes: Sequence[str] = ()
+
+    def entrants(self, results: Results) -> list[Engine]:
+        return [e for e in self.engines if any(e.name in row for row in results.values())]
+
+    def speedups(self, row: dict[str, Result]) -> dict[str, dict[str, float]]:
+        """For each of our kernels, each peer's time divided by ours."""
+        present = [engine for engine in self.engines if engine.name in row]
+        peers = [engine.name for engine in present if not engine.is_ours]
+        return {
+            engine.name: {peer: row[peer].median_ms / row[engine.name].median_ms for peer in peers}
+            for engine in present
+            if engine.is_ours
+        }
+
+    def disagreements(self) -> list[tuple[str, Engine]]:
+        """The workloads and engines where no output was right."""
+        return [
+            (workload, engine)
+            for workload, row in (self.networks | self.blocks).items()
+            for engine in self.engines
+            if (result := row.get(engine.name)) and result.compared and not result.agreeing
+        ]
+
+
+def with_total(results: Results) -> Results:
+    """Adds a row for one block of each shape."""
+    total = {}
+    for engine in next(iter(results.values())):
+        parts = [row[engine] for row in results.values()]
+        total[engine] = Result(
+            sum(part.median_ms for part in parts),
+            sum(part.runs for part in parts),
+            sum(part.agreeing for part in parts),
+            sum(part.compared for part in parts),
+        )
+    return {**results, ALL_BLOCKS: total}
+
+
+def as_data(report: Report) -> dict[str, Any]:
+    def section(results: Results) -> dict[str, Any]:
+        return {
+            workload: {
+                "results": {engine: dataclasses.asdict(result) for engine, result in row.items()},
+                "speedups": report.speedups(row),
+            }
+            for workload, row in results.items()
+        }
+
+    return {
+        "machine": report.machine,
+        "rounds": report.rounds,
+        "engines": {engine.name: engine.title for engine in report.engines},
+        "networks": section(report.networks),
+        "blocks": section(report.blocks),
+        "scaling": {figure.name: figure.value for figure in report.scaling},
+        "notes": list(report.notes),
+    }
+
+
+def as_text(report: Report) -> str:
+    parts = [heading(report)]
+    for title, rows in _tables(report):
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in rows
+        ]
+        parts.append("\n".join([title, *lines]))
+    return "\n\n".join([*parts, *report.notes]) + "\n"
+
+
+def as_markdown(report: Report) -> str:
+    parts = [heading(report)]
+    for title, (header, *rows) in _tables(report):
+        rule = ["---", *["---:"] * (len(header) - 1)]
+        parts += [title, "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])]
+    return "\n\n".join([*parts, *report.notes]) + "\n"
+
+
+def heading(report: Report) -> str:
+    machine = report.machine
+    return (
+        f"Measured on {machine['cpu']} ({machine['architecture']}, {machine['cpus']} CPUs); "
+        f"medians over {report.rounds} rounds."
+    )
+
+
+def _tables(report: Report) -> Iterator[Table]:
+    if report.networks:
+        yield from _comparison(report, report.networks, "Network", "ms per image", 1, 2)
+    if report.blocks:
+        yield from _comparison(report, report.blocks, "Block", "µs per QuickNet block", 1000, 0)
+    if report.scaling:
+        rows = [[figure.title, _value(figure)] for figure in report.scaling]
+        yield f"QuickNet on {report.engines[0].name}:", [["Measure", "Result"], *rows]
+
+
+def _comparison(
+    report: Report, results: Results, subject: str, unit: str, factor: int, digits: int
+) -> Iterator[Table]:
+    def table(columns: Sequence[Engine], cells: dict[str, dict[str, str]]) -> list[list[str]]:
+        rows = [[name, *(row[e.name] for e in columns)] for name, row in cells.items()]
+        return [[subject, *(engine.title for engine in columns)], *rows]
+
+    entrants = report.entrants(results)
+    times = {
+        name: {engine: f"{result.median_ms * factor:.{digits}f}" for engine, result in row.items()}
+        for name, row in results.items()
+    }
+    yield f"Time on one thread, in {unit}:", table(entrants, times)
+
+    peers = [engine for engine in entrants if not engine.is_ours]
+    for kernel in (engine.name for engine in entrants if engine.is_ours and peers):
+        ratios = {
+            name: {peer: f"{ratio:.1f}×" for peer, ratio in report.speedups(row)[kernel].items()}
+            for name, row in results.items()
+        }
+        yield f"Our speed-up with the {kernel} kernel:", table(peers, ratios)
+
+    agreement = {
+        name: {
+            engine: f"{result.agreeing} of {result.compared}" if result.compared else "n/a"
+            for engine, result in row.items()
+        }
+        for name, row in results.items()
+        if name != ALL_BLOCKS
+    }
+    yield f"Outputs within {TOLERANCE:g} of the float answer:", table(entrants, agreement)
+
+
+def _value(figure: Figure) -> str:
+    if isinstance(figure.value, bool):
+        return "yes" if figure.value else "NO"
+    return f"{figure.value:.{2 if figure.unit == '×' else 1}f}{figure.unit}"

@@ -1,0 +1,77 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks import engines, environments, main, report
+from benchmarks.processes import BenchmarkError
+from benchmarks.race import Result
+from benchmarks.scaling import Figure
+
+
+@pytest.fixture
+def results():
+    peers = [peer for peer in engines.PEERS if peer.name in ("float", "int8", "openvino")]
+    network = {
+        "avx2": Result(4.0, 9, 15, 16),
+        "float": Result(50.0, 9, 16, 16),
+        "int8": Result(30.0, 9, 0, 0),
+    }
+    blocks = {
+        "large": {"avx2": Result(0.3, 9, 2, 2), "openvino": Result(0.6, 9, 2, 2)},
+        "small": {"avx2": Result(0.1, 9, 2, 2), "openvino": Result(0.6, 9, 2, 2)},
+    }
+    return report.Report(
+        {"cpu": "Abacus 9", "architecture": "x86_64", "cpus": 2},
+        3,
+        [engines.ours("avx2"), *peers],
+        {"QuickNet": network},
+        report.with_total(blocks),
+        [Figure("gain", "Gain", 1.875, "×")],
+    )
+
+
+def test_json_has_the_ratios(results, capsys):
+    assert main.publish(results, main.parse(["--json"])) == 0
+    data = json.loads(capsys.readouterr().out)
+    assert data["networks"]["QuickNet"]["speedups"] == {"avx2": {"float": 12.5, "int8": 7.5}}
+    assert data["blocks"]["All four"]["speedups"]["avx2"]["openvino"] == pytest.approx(3)
+    assert data["scaling"] == {"gain": 1.875}
+
+
+def test_writes_tables_and_a_chart(results, tmp_path, capsys):
+    markdown, svg = tmp_path / "table.md", tmp_path / "chart.svg"
+    assert main.publish(results, main.parse([f"--markdown={markdown}", f"--svg={svg}"])) == 0
+    printed = capsys.readouterr().out
+    assert "Abacus 9" in printed and "12.5×" in printed
+    assert {
+        "| QuickNet | 4.00 | 50.00 | 30.00 |",
+        "| QuickNet | 12.5× | 7.5× |",
+        "| QuickNet | 15 of 16 | 16 of 16 | n/a |",
+        "| All four | 400 | 1200 |",
+        "| Gain | 1.88× |",
+    } <= set(markdown.read_text().splitlines())
+    assert {"QuickNet", "XNNPACK float", "50.0"} <= set(ElementTree.parse(svg).getroot().itertext())
+
+
+@pytest.mark.parametrize(("engine", "level"), [("avx2", "error"), ("float", "warning")])
+def test_wrong_answers_of_ours_are_not_published(results, tmp_path, capsys, engine, level):
+    results.networks["QuickNet"][engine] = Result(1.0, 9, 0, 16)
+    status = main.publish(results, main.parse([f"--markdown={tmp_path / 'table.md'}"]))
+    assert capsys.readouterr().err.startswith(f"{level}: no output")
+    assert (status == 0) == (tmp_path / "table.md").exists() == (level == "warning")
+
+
+def test_kernels_default_to_avx2_and_the_fastest():
+    assert main.choose_kernels(None, ["avx512", "avx2", "portable"]) == ["avx2", "avx512"]
+    assert main.choose_kernels(None, ["avx2", "portable"]) == ["avx2"]
+    assert main.choose_kernels(None, ["neon", "portable"]) == ["neon"]
+    with pytest.raises(BenchmarkError, match="no kernel avx2"):
+        main.choose_kernels(["avx2"], ["neon", "portable"])
+
+
+def test_says_what_it_leaves_out_on_arm(monkeypatch):
+    monkeypatch.setattr(environments.platform, "machine", lambda: "aarch64")
+    peers, notes = main.choose_peers(main.parse([]).peers, has_avx512=False)
+    assert [peer.name for peer in peers] == ["float", "int8"]
+    assert notes[0].endswith("x86-64: LCE 0.16 default, LCE 0.16 fastest, OpenVINO.")
