@@ -126,11 +126,14 @@ class Interpreter:
         Raises:
             InputError: `x` has the wrong shape, or its type cannot be converted without loss.
         """
-        count, batches = self._batcher.split(x)
-        if verbose:
-            batches = _with_progress(batches, count)
-        runs = [self._run(batch) for batch in batches]
-        outputs = [_gather(spec, [run[i] for run in runs]) for i, spec in enumerate(self._outputs)]
+        if not verbose and len(self._inputs) == 1 and self._inputs[0].is_ready(x):
+            # The general path costs tens of microseconds, as much as a small model does.
+            outputs = self._run(Batch([x], len(x)))
+        else:
+            count, batches = self._batcher.split(x)
+            shown = _with_progress(batches, count) if verbose else batches
+            runs = [self._run(batch) for batch in shown]
+            outputs = [_gather(s, [run[i] for run in runs]) for i, s in enumerate(self._outputs)]
         return outputs[0] if len(outputs) == 1 else outputs
 
     def _run(self, batch: Batch) -> list[Array]:
@@ -165,7 +168,7 @@ def _available_cpus() -> int:
 
 def _gather(spec: TensorSpec, results: list[Array]) -> Array:
     if len(results) == 1:
-        return np.asarray(results[0])
+        return results[0]
     if not results:
         return np.empty((0, *spec.shape[1:]), spec.dtype)
     if len(shapes := {result.shape[1:] for result in results}) > 1:

@@ -41,6 +41,15 @@ class TensorSpec:
             zero_point=zero_point if scale else None,
         )
 
+    def is_ready(self, value: object) -> bool:
+        """Whether `value` is one batch, in the declared shape and type."""
+        return (
+            type(value) is np.ndarray
+            and value.ndim > 0
+            and value.shape == self.shape
+            and value.dtype == self.dtype
+        )
+
     def as_array(self, value: object) -> Array:
         try:
             return np.asarray(value)
