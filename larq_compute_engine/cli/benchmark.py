@@ -58,7 +58,7 @@ class _Switch(argparse.Action):
         if value.lower() not in ("true", "false", "1", "0"):
             if not Path(value).exists():
                 parser.error(f"--{self.dest} takes true or false, and {value!r} is no file either")
-            args.models.append(value)
+            args.models = [*args.models, value]
             value = "true"
         setattr(args, self.dest, value.lower())
 

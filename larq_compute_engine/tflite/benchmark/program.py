@@ -15,15 +15,16 @@ from larq_compute_engine.errors import LceError, PluginError
 PROGRAM = Path(__file__).with_name("lce_benchmark_model")
 
 
-def run(model: str | os.PathLike[str], flags: Mapping[str, object]) -> str:
-    """Returns what the program prints for one model, and passes its warnings on.
+def measure(model: str | os.PathLike[str], flags: Mapping[str, object]) -> dict[str, Any]:
+    """Returns the program's JSON report for one model, and passes its warnings on.
 
     Each call is a process of its own, so the peak memory is that model's alone.
     """
     if not PROGRAM.is_file():
         raise PluginError(f"{PROGRAM} is missing; `pip install .` in the checkout builds it")
+    flags = {**flags, "graph": os.fspath(model), "json": True}
     result = subprocess.run(
-        [PROGRAM, f"--graph={os.fspath(model)}", *(f"--{k}={v}" for k, v in flags.items())],
+        [PROGRAM, *(f"--{name}={value}" for name, value in flags.items())],
         env={"LCE_LITERT_LIBRARY": str(_litert_library()), **os.environ},
         capture_output=True,
         encoding="utf-8",
@@ -31,7 +32,7 @@ def run(model: str | os.PathLike[str], flags: Mapping[str, object]) -> str:
     )
     if result.returncode == 0:
         sys.stderr.write(result.stderr)
-        return result.stdout
+        return dict(json.loads(result.stdout))
     log, found, cause = f"\n{result.stderr}".rpartition("\nerror: ")
     if result.returncode < 0 or not found:
         reason = signal.strsignal(-result.returncode) if result.returncode < 0 else "failed"
@@ -39,12 +40,6 @@ def run(model: str | os.PathLike[str], flags: Mapping[str, object]) -> str:
     if log:
         print(log.strip(), file=sys.stderr)
     raise LceError(cause.strip() if os.fspath(model) in cause else f"{model}: {cause.strip()}")
-
-
-def measure(model: str | os.PathLike[str], flags: Mapping[str, object]) -> dict[str, Any]:
-    """The program's JSON report for one model."""
-    report: dict[str, Any] = json.loads(run(model, {**flags, "json": True}))
-    return report
 
 
 def _litert_library() -> Path:
