@@ -1,0 +1,37 @@
+// The instruction sets that kernels are chosen by.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_BASE_CPU_H_
+#define LARQ_COMPUTE_ENGINE_CORE_BASE_CPU_H_
+
+#include <cstdint>
+
+#if defined(__x86_64__)
+#define LCE_X86_64
+#endif
+
+namespace compute_engine {
+
+using CpuFeatures = uint32_t;
+
+constexpr CpuFeatures kPopcnt = 1 << 0;
+constexpr CpuFeatures kAvx2 = 1 << 1;
+constexpr CpuFeatures kAvx512 = 1 << 2;  // F, BW, DQ and VL.
+constexpr CpuFeatures kAvx512Vpopcntdq = 1 << 3;
+
+struct CpuFeatureName {
+  CpuFeatures feature;
+  const char* name;
+};
+
+inline constexpr CpuFeatureName kCpuFeatureNames[] = {
+    {kPopcnt, "popcnt"},
+    {kAvx2, "avx2"},
+    {kAvx512, "avx512bw"},
+    {kAvx512Vpopcntdq, "avx512vpopcntdq"},
+};
+
+// What both this CPU and the operating system support.
+CpuFeatures DetectCpuFeatures();
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_BASE_CPU_H_

@@ -1,0 +1,51 @@
+#include "larq_compute_engine/core/graph/claim.h"
+
+#include <algorithm>
+
+#include "larq_compute_engine/core/graph/fuse.h"
+#include "larq_compute_engine/core/graph/validate.h"
+
+namespace compute_engine {
+namespace {
+
+// Judged by the shapes that the model declares; any that a resize brings will run too.
+bool IsFusable(const Graph& graph, Node node) {
+  Shape shape;
+  if (IsCustom(node.kind) || !ValidateNode(graph.tensors, node, &shape).ok()) return false;
+  if (node.kind == OpKind::kConcatenation) return !node.builtin.has_activation();
+  return !IsArithmetic(node.kind) || CanStream(graph, node, 0) || CanStream(graph, node, 1);
+}
+
+}  // namespace
+
+std::vector<bool> ClaimNodes(const Graph& graph, const Kernel& kernel) {
+  const size_t count = graph.nodes.size();
+  std::vector<bool> claimed(count), fusable(count);
+  for (size_t i = 0; i < count; ++i) {
+    claimed[i] = IsCustom(graph.nodes[i].kind);
+    fusable[i] = !kernel.is_reference() && IsFusable(graph, graph.nodes[i]);
+  }
+
+  const auto mark = [](std::vector<bool>& marks, const std::vector<int>& tensors) {
+    for (const int tensor : tensors) {
+      if (tensor != kAbsent) marks[tensor] = true;
+    }
+  };
+  std::vector<bool> follows(graph.tensors.size()), leads(graph.tensors.size());
+  for (size_t i = 0; i < count; ++i) {
+    const Node& node = graph.nodes[i];
+    const bool joins = fusable[i] && std::any_of(node.inputs.begin(), node.inputs.end(),
+                                                 [&](int input) { return follows[input]; });
+    if (joins) claimed[i] = true;
+    if (joins || IsBConv(node.kind)) mark(follows, node.outputs);
+  }
+  for (size_t i = count; i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    const bool joins = fusable[i] && leads[node.output()];
+    if (joins) claimed[i] = true;
+    if (joins || node.kind == OpKind::kQuantize) mark(leads, node.inputs);
+  }
+  return claimed;
+}
+
+}  // namespace compute_engine

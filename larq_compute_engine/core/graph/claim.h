@@ -1,0 +1,19 @@
+// Decides which nodes of a model we run, and which the host keeps.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_GRAPH_CLAIM_H_
+#define LARQ_COMPUTE_ENGINE_CORE_GRAPH_CLAIM_H_
+
+#include <vector>
+
+#include "larq_compute_engine/core/graph/graph.h"
+#include "larq_compute_engine/core/kernels/kernel.h"
+
+namespace compute_engine {
+
+// We take every custom op of ours, even a faulty one, so that the error is ours to explain. We take
+// a float builtin only if it fuses: if it follows a binary convolution or leads to a quantize,
+// directly or through others that we take. The host's kernels are better at the rest.
+std::vector<bool> ClaimNodes(const Graph& graph, const Kernel& kernel);
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_GRAPH_CLAIM_H_

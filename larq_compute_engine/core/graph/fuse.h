@@ -1,0 +1,55 @@
+// Groups nodes into chains: one source of values, and the stages that they pass through in
+// registers. Only values that something else needs are stored.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_GRAPH_FUSE_H_
+#define LARQ_COMPUTE_ENGINE_CORE_GRAPH_FUSE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "larq_compute_engine/core/graph/graph.h"
+#include "larq_compute_engine/core/kernels/kernel.h"
+
+namespace compute_engine {
+
+struct ChainStage {
+  StageOp op;
+  int tensor = kAbsent;
+  float a = 0, b = 0;
+};
+
+struct Chain {
+  enum class Source : uint8_t {
+    kPlainOp,    // The first node, with no stages. Its tensors must be dense.
+    kBConv,      // The first node, before its output is stored.
+    kMaxPool,    // The same.
+    kBroadcast,  // The same, for arithmetic in which neither input can stream.
+    kTensor,     // The tensor `input`.
+    kSlice,      // The same, copied to one slice of a concatenation.
+  };
+
+  Source source;
+  int input;
+  Shape shape;  // Of the values, unpacked.
+  std::vector<const Node*> nodes;
+  std::vector<ChainStage> stages;
+  // For kSlice: the one stage stores to a tensor that is these channels of the node's output.
+  size_t first_channel = 0;
+
+  // Every tensor that the chain reads or writes.
+  std::vector<int> Tensors() const;
+};
+
+// Whether an arithmetic node can run as a stage on the values of its input `side`.
+bool CanStream(const Graph& graph, const Node& node, size_t side);
+
+// The chains of a validated graph, in an order in which they can run. They point into the graph,
+// which gains a tensor for each slice of a concatenation.
+std::vector<Chain> FuseNodes(Graph& graph, const Kernel& kernel);
+
+// The stage that computes an arithmetic node from the values of its input `side`.
+StageOp ArithmeticStage(OpKind kind, size_t side);
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_GRAPH_FUSE_H_

@@ -1,0 +1,39 @@
+#include "larq_compute_engine/core/graph/graph.h"
+
+#include <cstring>
+#include <iterator>
+
+namespace compute_engine {
+namespace {
+
+constexpr const char* kOpNames[] = {
+    "LceQuantize",
+    "LceDequantize",
+    "LceBconv2d",
+    "LceBGroupedConv2d",
+    "LceBDepthwiseConv2d",
+    "LceBMaxPool2d",
+    "LceUnpackWeights",
+    "ADD",
+    "SUB",
+    "MUL",
+    "PRELU",
+    "RELU",
+    "MAX_POOL_2D",
+    "CONCATENATION",
+    "an unsupported op",
+};
+static_assert(std::size(kOpNames) == static_cast<size_t>(OpKind::kOther) + 1);
+
+}  // namespace
+
+const char* OpName(OpKind kind) { return kOpNames[static_cast<size_t>(kind)]; }
+
+OpKind CustomOpKind(const char* name) {
+  for (size_t kind = 0; kind <= static_cast<size_t>(kLastCustomOp); ++kind) {
+    if (std::strcmp(name, kOpNames[kind]) == 0) return static_cast<OpKind>(kind);
+  }
+  return OpKind::kOther;
+}
+
+}  // namespace compute_engine

@@ -1,0 +1,150 @@
+#include "larq_compute_engine/core/graph/program.h"
+
+#include <algorithm>
+#include <chrono>
+#include <type_traits>
+#include <utility>
+
+#include "larq_compute_engine/core/base/bits.h"
+#include "larq_compute_engine/core/graph/validate.h"
+#include "larq_compute_engine/core/steps/bconv_step.h"
+#include "larq_compute_engine/core/steps/float_steps.h"
+#include "larq_compute_engine/core/steps/plain_steps.h"
+
+namespace compute_engine {
+namespace {
+
+std::unique_ptr<Step> MakePlainStep(const Kernel& kernel, const Node& node) {
+  const int input = node.inputs[0], output = node.output();
+  return std::visit(
+      [&](const auto& spec) -> std::unique_ptr<Step> {
+        using Spec = std::decay_t<decltype(spec)>;
+        if constexpr (std::is_same_v<Spec, std::monostate>) {
+          return nullptr;
+        } else if constexpr (std::is_same_v<Spec, BConvSpec>) {
+          return std::make_unique<ReferenceStep<Spec>>(spec, input, output, spec.macs());
+        } else {
+          if constexpr (std::is_same_v<Spec, QuantizeSpec>) {
+            if (!kernel.is_reference()) {
+              return std::make_unique<QuantizeBytesStep>(kernel, spec, input, output);
+            }
+          }
+          return std::make_unique<ReferenceStep<Spec>>(spec, input, output);
+        }
+      },
+      node.spec);
+}
+
+StepProfile Describe(const Graph& graph, const Chain& chain, const Step& step) {
+  const Node& first = *chain.nodes[0];
+  StepProfile row = {"", graph.tensors[first.output()].name, first.index,
+                     step.layout().binary_macs};
+  for (const Node* node : chain.nodes) {
+    row.ops.append(row.ops.empty() ? "" : "+").append(OpName(node->kind));
+  }
+  return row;
+}
+
+}  // namespace
+
+std::unique_ptr<Step> Program::MakeStep(const Chain& chain) {
+  const Kernel& kernel = *options_.kernel;
+  const Node& node = *chain.nodes[0];
+  if (chain.source == Chain::Source::kPlainOp) return MakePlainStep(kernel, node);
+
+  StageList stages(kernel, chain.shape);
+  for (const ChainStage& stage : chain.stages) {
+    if (stage.op == StageOp::kClamp || IsStore(stage.op)) {
+      stages.Append(stage.op, stage.tensor, stage.a, stage.b);
+    } else {
+      stages.AppendOperand(stage.op, stage.tensor, graph_.tensors[stage.tensor]);
+    }
+  }
+  const auto operand = [&](size_t side) {
+    return BroadcastOperand{node.inputs[side], graph_.tensors[node.inputs[side]].shape};
+  };
+  switch (chain.source) {
+    case Chain::Source::kBConv:
+      return MakeBConvStep(kernel, std::get<BConvSpec>(node.spec), chain.input, std::move(stages),
+                           options_.threads, filters_[&node - graph_.nodes.data()]);
+    case Chain::Source::kMaxPool:
+      return MakeMaxPoolStep(kernel, node.builtin.window, chain.input, std::move(stages));
+    case Chain::Source::kBroadcast:
+      return MakeBroadcastStep(kernel, ArithmeticStage(node.kind, 0), operand(0), operand(1),
+                               std::move(stages));
+    default:
+      return MakeElementwiseStep(chain.input, std::move(stages));
+  }
+}
+
+Status Program::Plan(Graph graph) {
+  steps_.clear();
+  profile_.clear();
+  schedule_ = {};
+  views_.clear();
+  graph_ = std::move(graph);
+  LCE_RETURN_IF_ERROR(ValidateGraph(graph_));
+  for (const Node& node : graph_.nodes) {
+    LCE_REQUIRE(IsCustom(node.kind) || !options_.kernel->is_reference(),
+                "the reference kernel does not run %s", OpName(node.kind));
+  }
+  std::vector<Chain> chains = FuseNodes(graph_, *options_.kernel);
+  places_ = ShareTensors(graph_, chains);
+
+  std::vector<StepFootprint> footprints;
+  scratch_bytes_ = 0;
+  for (const Chain& chain : chains) {
+    const Step& step = *steps_.emplace_back(MakeStep(chain));
+    profile_.push_back(Describe(graph_, chain, step));
+    scratch_bytes_ =
+        std::max(scratch_bytes_, RoundUp(step.layout().scratch_bytes, kCacheLineBytes));
+    StepFootprint& footprint = footprints.emplace_back(StepFootprint{step.layout(), {}});
+    for (const int tensor : chain.Tensors()) {
+      if (graph_.tensors[tensor].shape.rows() < step.layout().rows) continue;
+      footprint.buffers.push_back({places_[tensor].root, graph_.tensors[tensor].row_bytes()});
+    }
+  }
+  schedule_ = MakeSchedule(footprints, options_.band_bytes * options_.threads);
+  arena_ = PlanArena(graph_, chains, places_, schedule_.phases);
+  workspace_bytes_ = arena_.bytes + scratch_bytes_ * options_.threads;
+  for (const Place& place : places_) {
+    views_.push_back({nullptr, graph_.tensors[place.root].row_bytes()});
+  }
+  return {};
+}
+
+void Program::RunItem(const Schedule::Item& item, char* scratch, ThreadPool::Lease& lease) const {
+  const Step& step = *steps_[item.step];
+  const StepLayout& layout = step.layout();
+  const size_t rows = item.end - item.begin;
+  // Blocks are of equal size and come out even among the threads. Kernels like rows in eights.
+  size_t blocks = CeilDiv(rows, layout.block_rows);
+  if (blocks > 1 && layout.slices == 1) blocks = RoundUp(blocks, options_.threads);
+  const size_t block_rows = std::min(RoundUp(CeilDiv(rows, blocks), 8), layout.block_rows);
+  blocks = CeilDiv(rows, block_rows);
+  lease.ParallelFor(blocks * layout.slices, [&](size_t task, int thread) {
+    const size_t begin = item.begin + task % blocks * block_rows;
+    step.Run({views_.data(), begin, std::min(begin + block_rows, item.end), task / blocks,
+              scratch + thread * scratch_bytes_});
+  });
+}
+
+void Program::Run(void* const* tensors, char* workspace, ThreadPool& pool) {
+  for (size_t tensor = 0; tensor < views_.size(); ++tensor) {
+    const auto [root, offset] = places_[tensor];
+    char* base = graph_.tensors[root].external ? static_cast<char*>(tensors[root])
+                                               : workspace + arena_.offsets[root];
+    views_[tensor].data = base + offset;
+  }
+  using Clock = std::chrono::steady_clock;
+  ThreadPool::Lease lease(pool);
+  for (const Schedule::Item& item : schedule_.items) {
+    const Clock::time_point start = options_.profile ? Clock::now() : Clock::time_point();
+    RunItem(item, workspace + arena_.bytes, lease);
+    if (!options_.profile) continue;
+    profile_[item.step].total_ns += std::chrono::nanoseconds(Clock::now() - start).count();
+    if (item.begin == 0) ++profile_[item.step].runs;
+  }
+}
+
+}  // namespace compute_engine

@@ -1,0 +1,133 @@
+#include "larq_compute_engine/core/graph/validate.h"
+
+#include <algorithm>
+
+namespace compute_engine {
+namespace {
+
+Status BroadcastShape(const Shape& left, const Shape& right, Shape* result) {
+  *result = left.rank >= right.rank ? left : right;
+  const Shape& shorter = left.rank >= right.rank ? right : left;
+  for (int axis = 0; axis < shorter.rank; ++axis) {
+    int& size = result->dims[result->rank - shorter.rank + axis];
+    const int other = shorter.dims[axis];
+    LCE_REQUIRE(size == other || size == 1 || other == 1, "the inputs %s and %s do not broadcast",
+                ShapeText(left).text, ShapeText(right).text);
+    if (size == 1) size = other;
+  }
+  return {};
+}
+
+Status ConcatenatedShape(const Operands& operands, int axis, Shape* result) {
+  const Shape& first = operands.inputs[0]->shape;
+  LCE_REQUIRE(first.rank > 0 && (axis == -1 || axis == first.rank - 1),
+              "axis %d is not the last one of %s", axis, ShapeText(first).text);
+  size_t channels = 0;
+  for (size_t i = 0; i < operands.num_inputs; ++i) {
+    const Shape& shape = operands.inputs[i]->shape;
+    LCE_REQUIRE(shape.WithChannels(0) == first.WithChannels(0),
+                "the inputs %s and %s differ before their last axis", ShapeText(first).text,
+                ShapeText(shape).text);
+    channels += shape.channels();
+    LCE_REQUIRE(channels <= kMaxElements, "the inputs have over %zu channels", kMaxElements);
+  }
+  *result = first.WithChannels(channels);
+  return {};
+}
+
+Status ValidateBuiltin(const Operands& operands, Node& node, Shape* shape) {
+  LCE_REQUIRE(node.kind != OpKind::kOther, "it cannot run here");
+  const size_t count = node.kind == OpKind::kConcatenation
+                           ? std::max<size_t>(operands.num_inputs, 1)
+                           : (IsArithmetic(node.kind) ? 2 : 1);
+  LCE_RETURN_IF_ERROR(CheckInputCount(operands, count));
+  for (size_t i = 0; i < count; ++i) {
+    LCE_RETURN_IF_ERROR(CheckTensor(operands.inputs[i], "an input", {DataType::kFloat32},
+                                    node.kind == OpKind::kMaxPool2d ? 4 : kAnyRank));
+  }
+  LCE_RETURN_IF_ERROR(CheckTensor(operands.output, "the output", {DataType::kFloat32}));
+  const Shape& input = operands.inputs[0]->shape;
+  *shape = input;
+  if (IsArithmetic(node.kind)) {
+    LCE_RETURN_IF_ERROR(BroadcastShape(input, operands.inputs[1]->shape, shape));
+  } else if (node.kind == OpKind::kConcatenation) {
+    LCE_RETURN_IF_ERROR(ConcatenatedShape(operands, node.builtin.axis, shape));
+  } else if (node.kind == OpKind::kMaxPool2d) {
+    LCE_RETURN_IF_ERROR(node.builtin.window.Fit(input, node.builtin.padding));
+    *shape = node.builtin.window.OutputShape(input.channels());
+  }
+  return CheckShape(*shape, "the output");
+}
+
+template <typename Spec, typename Validate>
+Status ValidateCustom(const Validate& validate, const Operands& operands, Node& node,
+                      Shape* shape) {
+  Spec& spec = node.spec.emplace<Spec>();
+  LCE_RETURN_IF_ERROR(validate(operands, &spec));
+  *shape = spec.output_shape;
+  return {};
+}
+
+// Planning relies on each tensor being written once, before it is read.
+Status CheckDataFlow(const Graph& graph, const Node& node, std::vector<bool>& used) {
+  for (const int input : node.inputs) {
+    if (input == kAbsent) continue;
+    LCE_REQUIRE(used[input] || graph.tensors[input].external, "nothing writes its input");
+    used[input] = true;
+  }
+  LCE_REQUIRE(graph.tensors[node.output()].constant == nullptr, "its output is a constant");
+  LCE_REQUIRE(!used[node.output()], "its output has already been read or written");
+  used[node.output()] = true;
+  return {};
+}
+
+}  // namespace
+
+Status ValidateNode(const std::vector<Tensor>& tensors, Node& node, Shape* output_shape) {
+  LCE_REQUIRE(node.outputs.size() == 1 && node.output() != kAbsent,
+              "it must have exactly one output");
+  std::vector<const TensorInfo*> inputs;
+  inputs.reserve(node.inputs.size());
+  for (const int input : node.inputs)
+    inputs.push_back(input == kAbsent ? nullptr : &tensors[input]);
+  const Operands operands = {inputs.data(), inputs.size(), &tensors[node.output()],
+                             node.custom_options};
+  const auto convolution = [&](BConvKind kind) {
+    return ValidateCustom<BConvSpec>(
+        [kind](const Operands& all, BConvSpec* spec) { return ValidateBConv(kind, all, spec); },
+        operands, node, output_shape);
+  };
+  switch (node.kind) {
+    case OpKind::kQuantize:
+      return ValidateCustom<QuantizeSpec>(ValidateQuantize, operands, node, output_shape);
+    case OpKind::kDequantize:
+      return ValidateCustom<DequantizeSpec>(ValidateDequantize, operands, node, output_shape);
+    case OpKind::kBConv2d:
+      return convolution(BConvKind::kPlain);
+    case OpKind::kBGroupedConv2d:
+      return convolution(BConvKind::kGrouped);
+    case OpKind::kBDepthwiseConv2d:
+      return convolution(BConvKind::kDepthwise);
+    case OpKind::kBMaxPool2d:
+      return ValidateCustom<BMaxPoolSpec>(ValidateBMaxPool, operands, node, output_shape);
+    case OpKind::kUnpackWeights:
+      return ValidateCustom<UnpackWeightsSpec>(ValidateUnpackWeights, operands, node, output_shape);
+    default:
+      return ValidateBuiltin(operands, node, output_shape);
+  }
+}
+
+Status ValidateGraph(Graph& graph) {
+  std::vector<bool> used(graph.tensors.size());
+  for (Node& node : graph.nodes) {
+    Shape shape;
+    Status status = ValidateNode(graph.tensors, node, &shape);
+    if (status.ok()) status = CheckDataFlow(graph, node, used);
+    LCE_REQUIRE(status.ok() || node.index >= 0, "%s: %s", OpName(node.kind), status.message());
+    LCE_REQUIRE(status.ok(), "%s (node %d): %s", OpName(node.kind), node.index, status.message());
+    graph.tensors[node.output()].shape = shape;
+  }
+  return {};
+}
+
+}  // namespace compute_engine

@@ -1,0 +1,78 @@
+// A kernel is the set of routines for one instruction set. One table of them feeds dispatch, tests
+// and benchmarks. Routines do not allocate, keep state or schedule.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_KERNELS_KERNEL_H_
+#define LARQ_COMPUTE_ENGINE_CORE_KERNELS_KERNEL_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "larq_compute_engine/core/base/cpu.h"
+#include "larq_compute_engine/core/base/status.h"
+#include "larq_compute_engine/core/kernels/epilogue.h"
+#include "larq_compute_engine/core/kernels/matmul.h"
+
+namespace compute_engine {
+
+// dots[i][c] = sum over taps t of sign(bit c of activations[i][t]) * weights[c / 32][t][c % 32].
+// An activation row holds `words` words for each tap.
+struct DepthwiseArgs {
+  BitRows activations;
+  size_t taps, words;
+  const int8_t* weights;
+  const int16_t* weight_sums;  // Over the taps, for each of the 32 * words channels.
+  Dots dots;
+};
+
+// Bit c of output row i is input[i][c] < threshold. Rows are dense.
+struct QuantizeBytesArgs {
+  const int8_t* input;
+  size_t rows, channels;
+  int8_t threshold;
+  uint32_t* output;
+};
+
+// output[i][c] = max over y and x of input[i * pixel_step + y * row_step + x * column_step + c].
+// Steps and strides are in floats.
+struct MaxPoolArgs {
+  const float* input;
+  size_t pixels, channels;
+  size_t window_rows, window_columns;
+  size_t pixel_step, row_step, column_step;
+  float* output;
+  size_t output_stride;
+};
+
+struct VectorRoutines {
+  void (*epilogue)(const EpilogueArgs& args);
+  void (*depthwise)(const DepthwiseArgs& args);
+  void (*quantize_bytes)(const QuantizeBytesArgs& args);
+  void (*max_pool)(const MaxPoolArgs& args);
+};
+
+struct Kernel {
+  const char* name;
+  CpuFeatures needs;
+  bool simd;
+  const Matmul* matmul;
+  const Matmul* narrow_matmul;      // For up to 32 channels.
+  const Matmul* single_row_matmul;  // Bound by memory, so its weights stay at one bit each.
+  const VectorRoutines* routines;
+
+  // The reference has no routines: it runs each op's plain definition, and fuses nothing.
+  bool is_reference() const { return routines == nullptr; }
+  const Matmul& MatmulFor(size_t rows, size_t channels) const;
+};
+
+// The kernels that a CPU can run, fastest first. The last is the reference.
+std::vector<const Kernel*> SupportedKernels(CpuFeatures features = DetectCpuFeatures());
+
+// Finds the kernel called `name`, or the fastest if that is null or empty.
+Status SelectKernel(const char* name, CpuFeatures features, const Kernel** kernel);
+
+// The same for this CPU, with the LCE_KERNEL environment variable as the default name.
+Status SelectKernel(const char* name, const Kernel** kernel);
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_KERNELS_KERNEL_H_

@@ -1,0 +1,60 @@
+// The tables and the weight layout of the lookup product, which counts four bits of two activation
+// rows against a whole vector of output channels with one byte shuffle.
+//
+// For nibbles a and w, popcount(a ^ w) has the parity of par(a) + par(w), so
+//   H(a, w) = (popcount(a ^ w) + par(w) - par(a)) / 2
+// is a whole number from 0 to 2, and
+//   dot = depth + 2 * sum par(w) - 2 * sum par(a) - 4 * sum H.
+// The first two terms belong to the channel and the third to the row. H is half as large as the
+// popcount, so twice as many lookups can be added before a field overflows. The table for the
+// nibbles (a0, a1) of a pair of rows holds H(a0, w) + 16 * H(a1, w) at index w.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_KERNELS_LOOKUP_FORMAT_H_
+#define LARQ_COMPUTE_ENGINE_CORE_KERNELS_LOOKUP_FORMAT_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "larq_compute_engine/core/kernels/matmul.h"
+
+namespace compute_engine::lookup {
+
+// A step is one nibble. A round is the steps that are added while the rows still share a byte.
+constexpr size_t kStepsPerRound = 6;
+static_assert(kStepsPerRound * 2 <= 15);  // A nibble gains at most 2 a step.
+constexpr size_t kMaxRoundsPerFlush = 21;
+static_assert(kMaxRoundsPerFlush * kStepsPerRound * 2 <= 255);  // And so does a byte.
+
+constexpr size_t Rounds(size_t depth) { return CeilDiv(depth, 4 * kStepsPerRound); }
+static_assert(kMaxMatmulDepth % (4 * kStepsPerRound) == 0);
+
+struct alignas(64) Tables {
+  uint8_t pairs[16 * 16][16];  // Indexed by a0 + 16 * a1.
+  uint8_t parity[16];
+};
+extern const Tables kTables;
+
+// The weights are panels of up to four vectors of channels. A panel is one int16 term for each
+// channel, and then for each step as many vectors as its channels need, with one nibble in each
+// byte. A vector's even bytes hold the first half of its channels and its odd bytes the second, so
+// that widening needs no shuffle.
+constexpr size_t PanelChannels(size_t vector_bytes) {
+  return std::min(kSliceChannels, 4 * vector_bytes);
+}
+constexpr size_t kPanelHeaderBytes = kSliceChannels * sizeof(int16_t);
+
+size_t PackedBytes(size_t vector_bytes, size_t channels, size_t depth);
+void Pack(size_t vector_bytes, BitRows filter, size_t depth, uint8_t* weights);
+
+// For each pair of rows, the scratch holds a uint16 for each step, which says where its table is,
+// and at the end the terms of the two rows.
+constexpr size_t PairStride(size_t depth) {
+  return RoundUp(Rounds(depth) * kStepsPerRound, 32) + 32;
+}
+constexpr size_t ScratchBytes(size_t rows, size_t depth) {
+  return CeilDiv(rows, 2) * PairStride(depth) * sizeof(uint16_t);
+}
+
+}  // namespace compute_engine::lookup
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_KERNELS_LOOKUP_FORMAT_H_

@@ -1,0 +1,46 @@
+// The ops that turn values into packed signs and back: validation and the references.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_OPS_PACKING_H_
+#define LARQ_COMPUTE_ENGINE_CORE_OPS_PACKING_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "larq_compute_engine/core/ops/operands.h"
+
+namespace compute_engine {
+
+// LceQuantize: bit 1 where x < 0 for float32 (so not for -0 or NaN), and x < threshold for bytes.
+struct QuantizeSpec {
+  DataType input_type = DataType::kFloat32;
+  size_t channels = 0;
+  int8_t threshold = 0;  // The zero point of int8; 1 for bool.
+  Shape output_shape;
+};
+
+Status ValidateQuantize(const Operands& operands, QuantizeSpec* spec);
+void RunReference(const QuantizeSpec& spec, const void* input, void* output);
+
+// LceDequantize: +-1 for float32, and `byte_values[bit]` for int8 and bool.
+struct DequantizeSpec {
+  DataType output_type = DataType::kFloat32;
+  int8_t byte_values[2] = {1, 0};
+  Shape output_shape;
+};
+
+Status ValidateDequantize(const Operands& operands, DequantizeSpec* spec);
+void RunReference(const DequantizeSpec& spec, const void* input, void* output);
+
+// LceUnpackWeights: output[i] = sign(bit i) * scale[i's index along the axis].
+struct UnpackWeightsSpec {
+  const float* scale = nullptr;
+  size_t axis_size = 0;
+  size_t axis_stride = 0;  // In elements.
+  Shape output_shape;
+};
+
+Status ValidateUnpackWeights(const Operands& operands, UnpackWeightsSpec* spec);
+void RunReference(const UnpackWeightsSpec& spec, const void* input, void* output);
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_OPS_PACKING_H_

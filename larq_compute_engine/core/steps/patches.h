@@ -1,0 +1,26 @@
+// Gathers the packed input under a convolution's filter into one row of bits for each output pixel.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_STEPS_PATCHES_H_
+#define LARQ_COMPUTE_ENGINE_CORE_STEPS_PATCHES_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "larq_compute_engine/core/ops/window.h"
+
+namespace compute_engine {
+
+// Some channels of a packed NHWC tensor.
+struct PackedChannels {
+  const uint32_t* words;
+  size_t pixel_words;
+  size_t first, count;
+};
+
+// Row i gets the patch of output pixel `begin + i`: `input.count` bits for each tap, with no gaps.
+// Taps in the padding are zero, which means +1, and so is the rest of the row.
+void GatherPatches(const Window& window, const PackedChannels& input, size_t begin, size_t end,
+                   uint32_t* rows, size_t row_words);
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_STEPS_PATCHES_H_

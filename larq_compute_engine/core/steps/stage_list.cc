@@ -1,0 +1,88 @@
+#include "larq_compute_engine/core/steps/stage_list.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace compute_engine {
+
+Broadcast ClassifyBroadcast(const Shape& values, const TensorInfo& operand) {
+  const Shape& shape = operand.shape;
+  if (shape.rank > values.rank) return Broadcast::kOther;
+  if (shape.channels() == values.channels()) {
+    if (shape.elements() == values.elements() &&
+        std::equal(shape.dims, shape.dims + shape.rank, values.dims + (values.rank - shape.rank))) {
+      return Broadcast::kSameShape;
+    }
+    if (shape.rows() == 1) return Broadcast::kPerChannel;
+    if (shape.rank == values.rank && shape.dims[0] == values.dims[0] &&
+        shape.rows() == static_cast<size_t>(shape.dims[0])) {
+      return Broadcast::kPerImage;
+    }
+  }
+  return shape.elements() == 1 && operand.constant != nullptr ? Broadcast::kConstantScalar
+                                                              : Broadcast::kOther;
+}
+
+StageList::StageList(const Kernel& kernel, const Shape& shape)
+    : epilogue_(kernel.routines->epilogue), shape_(shape) {}
+
+void StageList::AppendOperand(StageOp op, int tensor, const TensorInfo& info) {
+  Entry entry = {op, tensor, ClassifyBroadcast(shape_, info), {}, 0, 0};
+  if (entry.broadcast == Broadcast::kConstantScalar) {
+    entry.tensor = -1;
+    entry.constants.assign(shape_.channels(), *static_cast<const float*>(info.constant));
+  } else if (entry.broadcast == Broadcast::kPerImage) {
+    image_rows_ = shape_.rows() / std::max(shape_.dims[0], 1);
+  }
+  entries_.push_back(std::move(entry));
+}
+
+void StageList::Append(StageOp op, int tensor, float a, float b) {
+  entries_.push_back({op, tensor, Broadcast::kSameShape, {}, a, b});
+}
+
+void StageList::Prepend(StageOp op, std::vector<float> constants, float a, float b) {
+  entries_.insert(entries_.begin(), {op, -1, Broadcast::kPerChannel, std::move(constants), a, b});
+}
+
+int StageList::OnlyStore() const {
+  return entries_.size() == 1 && entries_[0].op == StageOp::kStoreFloat ? entries_[0].tensor : -1;
+}
+
+Stage StageList::Bind(const Entry& entry, const TensorView* tensors, const Block& block) const {
+  Stage stage = {entry.op, nullptr, 0, entry.a, entry.b};
+  if (entry.op == StageOp::kClamp) return stage;
+  if (entry.tensor < 0) {
+    // Only stores write through `data`.
+    stage.data = reinterpret_cast<char*>(const_cast<float*>(entry.constants.data()));
+  } else if (entry.broadcast == Broadcast::kSameShape) {
+    stage.data = tensors[entry.tensor].row(block.first_row);
+    stage.stride_bytes = tensors[entry.tensor].stride_bytes;
+  } else {
+    const bool per_image = entry.broadcast == Broadcast::kPerImage;
+    stage.data = tensors[entry.tensor].row(per_image ? block.first_row / image_rows_ : 0);
+  }
+  const size_t bits = entry.op == StageOp::kStoreSigns  ? 1
+                      : entry.op == StageOp::kStoreInt8 ? 8
+                                                        : 32;
+  stage.data += block.first_channel * bits / 8;
+  return stage;
+}
+
+void StageList::Run(const TensorView* tensors, Block block, TensorView source,
+                    const DotScaling* scaling) const {
+  for (const size_t end = block.first_row + block.rows; block.first_row < end;) {
+    block.rows = end - block.first_row;
+    if (image_rows_ > 0) {
+      block.rows = std::min(block.rows, image_rows_ - block.first_row % image_rows_);
+    }
+    Stage stages[kMaxStages];
+    for (size_t i = 0; i < entries_.size(); ++i) stages[i] = Bind(entries_[i], tensors, block);
+    epilogue_({block.rows, block.channels, source.data, source.stride_bytes, scaling, stages,
+               entries_.size()});
+    source.data = source.row(block.rows);
+    block.first_row += block.rows;
+  }
+}
+
+}  // namespace compute_engine

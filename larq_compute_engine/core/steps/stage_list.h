@@ -1,0 +1,65 @@
+// An epilogue's stages, bound to tensors.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_STEPS_STAGE_LIST_H_
+#define LARQ_COMPUTE_ENGINE_CORE_STEPS_STAGE_LIST_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "larq_compute_engine/core/base/tensor.h"
+#include "larq_compute_engine/core/kernels/kernel.h"
+#include "larq_compute_engine/core/steps/step.h"
+
+namespace compute_engine {
+
+// How an operand of an elementwise op lines up with the values.
+enum class Broadcast : uint8_t { kSameShape, kPerChannel, kPerImage, kConstantScalar, kOther };
+
+Broadcast ClassifyBroadcast(const Shape& values, const TensorInfo& operand);
+
+// Some rows and channels of the values. `first_channel` is a multiple of 32.
+struct Block {
+  size_t first_row, rows, first_channel, channels;
+};
+
+class StageList {
+ public:
+  // `shape` is that of the values, unpacked.
+  StageList(const Kernel& kernel, const Shape& shape);
+
+  const Shape& shape() const { return shape_; }
+
+  // An arithmetic stage, whose operand must not be Broadcast::kOther.
+  void AppendOperand(StageOp op, int tensor, const TensorInfo& info);
+  // A clamp, which has no tensor, or a store.
+  void Append(StageOp op, int tensor, float a = 0, float b = 0);
+  // A stage that is to come before all others, with a constant for each channel unless it clamps.
+  void Prepend(StageOp op, std::vector<float> constants, float a = 0, float b = 0);
+
+  // The tensor that is stored, if storing floats is all that the list does; otherwise -1.
+  int OnlyStore() const;
+
+  // `source` starts at the block's first row and channel: floats, or dots if there is a `scaling`.
+  void Run(const TensorView* tensors, Block block, TensorView source,
+           const DotScaling* scaling = nullptr) const;
+
+ private:
+  struct Entry {
+    StageOp op;
+    int tensor;  // -1 for `constants`.
+    Broadcast broadcast;
+    std::vector<float> constants;
+    float a, b;
+  };
+
+  Stage Bind(const Entry& entry, const TensorView* tensors, const Block& block) const;
+
+  void (*epilogue_)(const EpilogueArgs&);
+  Shape shape_;
+  size_t image_rows_ = 0;  // Not zero if some operand is per image.
+  std::vector<Entry> entries_;
+};
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_STEPS_STAGE_LIST_H_

@@ -1,0 +1,55 @@
+// A step is a planned piece of work, cut into tasks by rows (pixels) and channel slices.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_STEPS_STEP_H_
+#define LARQ_COMPUTE_ENGINE_CORE_STEPS_STEP_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace compute_engine {
+
+// Where a tensor is during one run. A stride wider than the row makes it part of a concatenation.
+struct TensorView {
+  char* data = nullptr;
+  size_t stride_bytes = 0;
+
+  template <typename T = char>
+  T* row(size_t index) const {
+    return reinterpret_cast<T*>(data + index * stride_bytes);
+  }
+};
+
+struct Task {
+  const TensorView* tensors;  // By tensor number.
+  size_t begin, end;          // Rows; at most `block_rows` of them.
+  size_t slice;
+  char* scratch;  // This thread's, on a cache line.
+};
+
+struct StepLayout {
+  static constexpr size_t kWholeInput = SIZE_MAX;
+
+  size_t rows = 1, block_rows = 1;
+  size_t slices = 1;
+  size_t scratch_bytes = 0;
+  // Row r needs no input row beyond r + lookahead_rows, so the step can follow its producer
+  // closely.
+  size_t lookahead_rows = kWholeInput;
+  uint64_t binary_macs = 0;
+};
+
+class Step {
+ public:
+  virtual ~Step() = default;
+
+  const StepLayout& layout() const { return layout_; }
+
+  // Allocates nothing and remembers no address. Tasks may run in any order, and at the same time.
+  virtual void Run(const Task& task) const = 0;
+
+ protected:
+  StepLayout layout_;
+};
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_STEPS_STEP_H_
