@@ -21,8 +21,9 @@ struct TfLiteDelegate;
 //   profile              Time every step, for LceDelegateProfileRow().
 // On a bad option, calls `report` (which may be null) with the cause and returns null.
 // The delegate must outlive the interpreters that use it.
-LCE_PLUGIN_EXPORT struct TfLiteDelegate* tflite_plugin_create_delegate(
-    char** keys, char** values, size_t count, void (*report)(const char*));
+LCE_PLUGIN_EXPORT struct TfLiteDelegate* tflite_plugin_create_delegate(char** keys, char** values,
+                                                                       size_t count,
+                                                                       void (*report)(const char*));
 LCE_PLUGIN_EXPORT void tflite_plugin_destroy_delegate(struct TfLiteDelegate* delegate);
 
 // The CPU features that matter to the kernels, separated by spaces.

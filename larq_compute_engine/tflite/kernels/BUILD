@@ -1,0 +1,53 @@
+load("//configs:defs.bzl", "lce_cc_binary", "lce_cc_library")
+
+lce_cc_library(
+    name = "partition",
+    srcs = [
+        "host_graph.cc",
+        "partition.cc",
+    ],
+    hdrs = [
+        "host_graph.h",
+        "partition.h",
+    ],
+    deps = [
+        "//larq_compute_engine/core/base",
+        "//larq_compute_engine/core/graph",
+        "//larq_compute_engine/core/threads",
+        "//third_party/litert:tflite_abi",
+    ],
+)
+
+lce_cc_library(
+    name = "delegate",
+    srcs = [
+        "delegate.cc",
+        "delegate_options.cc",
+        "delegate_options.h",
+    ],
+    hdrs = ["delegate.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":partition",
+        "//larq_compute_engine/core/base",
+        "//larq_compute_engine/core/graph",
+        "//larq_compute_engine/core/kernels",
+        "//larq_compute_engine/core/threads",
+    ],
+    alwayslink = True,
+)
+
+lce_cc_binary(
+    name = "liblce_delegate.so",
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = [":delegate"],
+)
+
+lce_cc_library(
+    name = "lce_op_kernels",
+    srcs = ["lce_ops_register.cc"],
+    hdrs = ["lce_ops_register.h"],
+    visibility = ["//visibility:public"],
+    deps = [":partition"],
+)

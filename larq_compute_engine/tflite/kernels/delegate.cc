@@ -1,0 +1,220 @@
+#include "larq_compute_engine/tflite/kernels/delegate.h"
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "larq_compute_engine/core/graph/claim.h"
+#include "larq_compute_engine/core/graph/validate.h"
+#include "larq_compute_engine/tflite/kernels/delegate_options.h"
+#include "larq_compute_engine/tflite/kernels/partition.h"
+
+namespace compute_engine::tflite {
+namespace {
+
+struct Delegate {
+  TfLiteDelegate host = {};
+  DelegateOptions options;
+  std::mutex mutex;  // One delegate may serve interpreters in several threads.
+  std::vector<std::weak_ptr<Partition>> profiled;
+};
+
+Delegate& Unwrap(const TfLiteDelegate* delegate) { return *static_cast<Delegate*>(delegate->data); }
+
+// A node's user data.
+using PartitionHandle = std::shared_ptr<Partition>;
+
+void* InitPartition(TfLiteContext* context, const char* buffer, size_t /*length*/) {
+  const auto& params = *reinterpret_cast<const TfLiteDelegateParams*>(buffer);
+  Delegate& delegate = Unwrap(params.delegate);
+  std::unique_ptr<PartitionHandle> handle;
+  CallForHost(context, [&] {
+    auto resources = SubgraphResources::For(*context, delegate.options.threads);
+    HostGraph graph;
+    for (const int index : *params.nodes_to_replace) {
+      if (resources->unpacked_weights.count(index) == 0) graph.AddNode(*context, index);
+    }
+    graph.MarkExternal(*params.input_tensors);
+    graph.MarkExternal(*params.output_tensors);
+    handle = std::make_unique<PartitionHandle>(
+        std::make_shared<Partition>(std::move(graph), *delegate.options.kernel,
+                                    delegate.options.profile, std::move(resources)));
+    if (delegate.options.profile) {
+      const std::scoped_lock lock(delegate.mutex);
+      delegate.profiled.push_back(*handle);
+    }
+    return Status();
+  });
+  return handle.release();
+}
+
+TfLiteRegistration PartitionRegistration() {
+  TfLiteRegistration registration = {};
+  registration.init = InitPartition;
+  registration.free = [](TfLiteContext*, void* data) {
+    delete static_cast<PartitionHandle*>(data);
+  };
+  registration.prepare = [](TfLiteContext* context, TfLiteNode* node) {
+    if (node->user_data == nullptr) return kTfLiteError;
+    Partition& partition = **static_cast<PartitionHandle*>(node->user_data);
+    return CallForHost(context, [&] { return partition.Prepare(*context); });
+  };
+  registration.invoke = [](TfLiteContext* context, TfLiteNode* node) {
+    Partition& partition = **static_cast<PartitionHandle*>(node->user_data);
+    return CallForHost(context, [&] { return partition.Invoke(*context); });
+  };
+  registration.builtin_code = kTfLiteBuiltinDelegate;
+  registration.custom_name = "LceDelegate";
+  registration.version = 1;
+  return registration;
+}
+
+// XNNPACK takes only constant filters, so packed weights become constants before it looks. A
+// faulty node is left to its partition, which reports it.
+void UnpackWeights(TfLiteContext& context, const HostGraph& host, Graph& graph,
+                   SubgraphResources& resources) {
+  for (Node& node : graph.nodes) {
+    Shape shape;
+    if (node.kind != OpKind::kUnpackWeights || !ValidateNode(graph.tensors, node, &shape).ok()) {
+      continue;
+    }
+    const AlignedBuffer& weights = resources.unpacked_weights[node.index] =
+        AlignedBuffer(shape.elements() * sizeof(float) + kCacheLineBytes);  // XNNPACK overreads.
+    RunReference(std::get<UnpackWeightsSpec>(node.spec), graph.tensors[node.inputs[0]].constant,
+                 weights.data());
+    TfLiteTensor& output = context.tensors[host.host_tensors()[node.output()]];
+    output.data = weights.data();
+    output.allocation_type = kTfLiteMmapRo;
+  }
+}
+
+// Faults in a model are reported when a partition is prepared, not from here: the host would add a
+// misleading "unresolved custom op".
+Status Apply(TfLiteContext& context, Delegate& delegate) {
+  TfLiteIntArray* plan = nullptr;
+  LCE_REQUIRE(context.GetExecutionPlan(&context, &plan) == kTfLiteOk,
+              "the interpreter does not give its execution plan");
+  HostGraph host;
+  for (const int index : *plan) host.AddNode(context, index);
+  Graph graph = host.Snapshot(context);
+
+  const std::vector<bool> claimed = ClaimNodes(graph, *delegate.options.kernel);
+  const auto resources = SubgraphResources::For(context, delegate.options.threads);
+  UnpackWeights(context, host, graph, *resources);
+  // Given all nodes at once, the host would run each as early as it can, which parts a convolution
+  // from a residual add that waits for a float op. So each unbroken run is handed over by itself.
+  std::vector<int> run;
+  for (size_t i = 0; i < claimed.size(); ++i) {
+    if (!claimed[i]) continue;
+    run.push_back(graph.nodes[i].index);
+    if (i + 1 < claimed.size() && claimed[i + 1]) continue;
+    const TfLiteStatus replaced = context.ReplaceNodeSubsetsWithDelegateKernels(
+        &context, PartitionRegistration(), MakeIntArray(run.data(), run.size()).get(),
+        &delegate.host);
+    LCE_REQUIRE(replaced == kTfLiteOk, "the interpreter does not hand over the binary layers");
+    run.clear();
+  }
+  return {};
+}
+
+// Calls `visit(StepProfile&)` for each step in order, until it returns true.
+template <typename Visit>
+bool FindStep(const TfLiteDelegate* host, const Visit& visit) {
+  Delegate& delegate = Unwrap(host);
+  const std::scoped_lock lock(delegate.mutex);
+  return std::any_of(delegate.profiled.begin(), delegate.profiled.end(), [&](const auto& entry) {
+    const std::shared_ptr<Partition> partition = entry.lock();
+    return partition &&
+           std::any_of(partition->profile().begin(), partition->profile().end(), visit);
+  });
+}
+
+void AppendWord(std::string& text, const char* word) {
+  text.append(text.empty() ? "" : " ").append(word);
+}
+
+}  // namespace
+}  // namespace compute_engine::tflite
+
+namespace lce = compute_engine;
+using lce::tflite::Delegate;
+
+TfLiteDelegate* tflite_plugin_create_delegate(char** keys, char** values, size_t count,
+                                              void (*report)(const char*)) {
+  lce::tflite::DelegateOptions options;
+  const lce::Status status = ParseDelegateOptions(keys, values, count, &options);
+  Delegate* delegate = status.ok() ? new (std::nothrow) Delegate : nullptr;
+  if (delegate == nullptr) {
+    if (report != nullptr) report(status.ok() ? "there is not enough memory" : status.message());
+    return nullptr;
+  }
+  delegate->options = options;
+  delegate->host.data = delegate;
+  // Without this flag the host prepares the graph first, and fails on our custom ops.
+  delegate->host.flags = kTfLiteDelegateFlagsAllowDynamicTensors;
+  delegate->host.Prepare = [](TfLiteContext* context, TfLiteDelegate* self) {
+    return lce::tflite::CallForHost(
+        context, [&] { return lce::tflite::Apply(*context, lce::tflite::Unwrap(self)); });
+  };
+  return &delegate->host;
+}
+
+void tflite_plugin_destroy_delegate(TfLiteDelegate* delegate) {
+  if (delegate != nullptr) delete &lce::tflite::Unwrap(delegate);
+}
+
+const char* LceCpuFeatures() {
+  static const std::string kNames = [] {
+    std::string names;
+    for (const auto& [feature, name] : lce::kCpuFeatureNames) {
+      if ((lce::DetectCpuFeatures() & feature) != 0) lce::tflite::AppendWord(names, name);
+    }
+    return names;
+  }();
+  return kNames.c_str();
+}
+
+const char* LceSupportedKernels() {
+  static const std::string kNames = [] {
+    std::string names;
+    for (const lce::Kernel* kernel : lce::SupportedKernels()) {
+      lce::tflite::AppendWord(names, kernel->name);
+    }
+    return names;
+  }();
+  return kNames.c_str();
+}
+
+const char* LceDefaultKernel() {
+  const lce::Kernel* kernel = nullptr;
+  return lce::SelectKernel(nullptr, &kernel).ok() ? kernel->name : nullptr;
+}
+
+const char* LceDelegateKernel(const TfLiteDelegate* delegate) {
+  return lce::tflite::Unwrap(delegate).options.kernel->name;
+}
+
+int LceKernelIsSimd(const char* name) {
+  const lce::Kernel* kernel = nullptr;
+  return lce::SelectKernel(name, &kernel).ok() && kernel->simd ? 1 : 0;
+}
+
+int LceDelegateProfileRow(const TfLiteDelegate* delegate, size_t index, LceProfileRow* row) {
+  const auto copy_if_wanted = [&](const lce::StepProfile& step) {
+    if (index-- > 0) return false;
+    *row = {step.ops.c_str(), step.name.c_str(), step.node_index,
+            step.binary_macs, step.runs,         step.total_ns};
+    return true;
+  };
+  return lce::tflite::FindStep(delegate, copy_if_wanted) ? 1 : 0;
+}
+
+void LceDelegateResetProfile(TfLiteDelegate* delegate) {
+  lce::tflite::FindStep(delegate, [](lce::StepProfile& step) {
+    step.runs = step.total_ns = 0;
+    return false;
+  });
+}

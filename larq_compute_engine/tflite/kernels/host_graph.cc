@@ -1,0 +1,161 @@
+#include "larq_compute_engine/tflite/kernels/host_graph.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+#include <stdexcept>
+
+namespace compute_engine::tflite {
+namespace {
+
+DataType TypeOf(const TfLiteTensor& tensor) {
+  if (tensor.sparsity != nullptr) return DataType::kOther;
+  switch (tensor.type) {
+    case kTfLiteFloat32:
+      return DataType::kFloat32;
+    case kTfLiteInt32:
+      return DataType::kInt32;
+    case kTfLiteInt8:
+      return DataType::kInt8;
+    case kTfLiteBool:
+      return DataType::kBool;
+  }
+  return DataType::kOther;
+}
+
+// Gives `kind`, or kOther for an activation that is not a clamp.
+OpKind WithActivation(OpKind kind, TfLiteFusedActivation activation, BuiltinOptions& options) {
+  if (activation < kTfLiteActNone || activation > kTfLiteActRelu6) return OpKind::kOther;
+  if (activation != kTfLiteActNone) options.min = activation == kTfLiteActReluN1To1 ? -1 : 0;
+  if (activation == kTfLiteActReluN1To1) options.max = 1;
+  if (activation == kTfLiteActRelu6) options.max = 6;
+  return kind;
+}
+
+OpKind ReadBuiltin(int code, const void* data, BuiltinOptions& options) {
+  switch (code) {
+    case kTfLiteBuiltinPrelu:
+      return OpKind::kPRelu;
+    case kTfLiteBuiltinRelu:
+      return WithActivation(OpKind::kRelu, kTfLiteActRelu, options);
+    case kTfLiteBuiltinReluN1To1:
+      return WithActivation(OpKind::kRelu, kTfLiteActReluN1To1, options);
+    case kTfLiteBuiltinRelu6:
+      return WithActivation(OpKind::kRelu, kTfLiteActRelu6, options);
+    default:
+      if (data == nullptr) return OpKind::kOther;
+  }
+  const auto arithmetic = [&](OpKind kind) {
+    return WithActivation(kind, static_cast<const TfLiteArithmeticParams*>(data)->activation,
+                          options);
+  };
+  switch (code) {
+    case kTfLiteBuiltinAdd:
+      return arithmetic(OpKind::kAdd);
+    case kTfLiteBuiltinSub:
+      return arithmetic(OpKind::kSub);
+    case kTfLiteBuiltinMul:
+      return arithmetic(OpKind::kMul);
+    case kTfLiteBuiltinConcatenation: {
+      const auto& params = *static_cast<const TfLiteConcatenationParams*>(data);
+      options.axis = params.axis;
+      return WithActivation(OpKind::kConcatenation, params.activation, options);
+    }
+    case kTfLiteBuiltinMaxPool2d: {
+      const auto& params = *static_cast<const TfLitePoolParams*>(data);
+      options.padding = params.padding == kTfLitePaddingSame ? kPaddingSame : kPaddingValid;
+      options.window.y = {params.filter_height, params.stride_height};
+      options.window.x = {params.filter_width, params.stride_width};
+      return WithActivation(OpKind::kMaxPool2d, params.activation, options);
+    }
+    default:
+      return OpKind::kOther;
+  }
+}
+
+}  // namespace
+
+void HostGraph::AddNode(const TfLiteContext& context, int index, const TfLiteNode& node,
+                        const TfLiteRegistration& registration) {
+  Node& added = graph_.nodes.emplace_back();
+  added.index = index;
+  added.inputs = Number(context, node.inputs);
+  added.outputs = Number(context, node.outputs);
+  if (registration.builtin_code != kTfLiteBuiltinCustom) {
+    added.kind = ReadBuiltin(registration.builtin_code, node.builtin_data, added.builtin);
+  } else if (registration.custom_name != nullptr) {
+    added.kind = CustomOpKind(registration.custom_name);
+    if (node.custom_initial_data != nullptr && node.custom_initial_data_size > 0) {
+      added.custom_options = {static_cast<const uint8_t*>(node.custom_initial_data),
+                              static_cast<size_t>(node.custom_initial_data_size)};
+    }
+  }
+}
+
+void HostGraph::AddNode(TfLiteContext& context, int index) {
+  TfLiteNode* node = nullptr;
+  TfLiteRegistration* registration = nullptr;
+  if (context.GetNodeAndRegistration(&context, index, &node, &registration) != kTfLiteOk) {
+    throw std::runtime_error("the interpreter does not describe one of its nodes");
+  }
+  AddNode(context, index, *node, *registration);
+}
+
+std::vector<int> HostGraph::Number(const TfLiteContext& context, const TfLiteIntArray* tensors) {
+  std::vector<int> numbers;
+  for (const int tensor : *tensors) {
+    if (tensor < 0 || static_cast<size_t>(tensor) >= context.tensors_size) {
+      numbers.push_back(kAbsent);
+      continue;
+    }
+    const auto [entry, is_new] = numbers_.emplace(tensor, static_cast<int>(host_tensors_.size()));
+    if (is_new) {
+      host_tensors_.push_back(tensor);
+      const char* name = context.tensors[tensor].name;
+      graph_.tensors.emplace_back().name = name != nullptr ? name : "";
+    }
+    numbers.push_back(entry->second);
+  }
+  return numbers;
+}
+
+void HostGraph::MarkExternal(const TfLiteIntArray& tensors) {
+  for (const int tensor : tensors) {
+    const auto entry = numbers_.find(tensor);
+    if (entry != numbers_.end()) graph_.tensors[entry->second].external = true;
+  }
+}
+
+Graph HostGraph::Snapshot(const TfLiteContext& context) const {
+  Graph graph = graph_;
+  for (size_t i = 0; i < graph.tensors.size(); ++i) {
+    const TfLiteTensor& host = context.tensors[host_tensors_[i]];
+    Tensor& tensor = graph.tensors[i];
+    tensor.type = TypeOf(host);
+    tensor.scale = host.scale;
+    tensor.zero_point = host.zero_point;
+    if (host.dims != nullptr) {
+      tensor.shape.rank = host.dims->size;
+      std::copy_n(host.dims->begin(), std::min(host.dims->size, kMaxRank), tensor.shape.dims);
+    }
+    if (host.allocation_type == kTfLiteMmapRo) {
+      tensor.constant = host.data;
+      tensor.constant_bytes = host.bytes;
+      tensor.external = true;
+    }
+  }
+  return graph;
+}
+
+void FreeIntArray::operator()(TfLiteIntArray* array) const { std::free(array); }
+
+std::unique_ptr<TfLiteIntArray, FreeIntArray> MakeIntArray(const int* values, size_t count) {
+  std::unique_ptr<TfLiteIntArray, FreeIntArray> array(
+      static_cast<TfLiteIntArray*>(std::malloc(sizeof(TfLiteIntArray) + count * sizeof(int))));
+  if (!array) throw std::bad_alloc();
+  array->size = static_cast<int>(count);
+  std::copy_n(values, count, array->begin());
+  return array;
+}
+
+}  // namespace compute_engine::tflite

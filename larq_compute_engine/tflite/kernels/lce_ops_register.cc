@@ -1,0 +1,73 @@
+#include "larq_compute_engine/tflite/kernels/lce_ops_register.h"
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "larq_compute_engine/tflite/kernels/partition.h"
+
+namespace compute_engine::tflite {
+namespace {
+
+constexpr size_t kOpCount = static_cast<size_t>(kLastCustomOp) + 1;
+
+// A node's user data. Its tensors are not known before it is first prepared.
+using LatePartition = std::unique_ptr<Partition>;
+
+Status Prepare(TfLiteContext& context, const TfLiteNode& node, OpKind kind, bool reference) {
+  LCE_REQUIRE(node.user_data != nullptr, "there is not enough memory for %s", OpName(kind));
+  LatePartition& partition = *static_cast<LatePartition*>(node.user_data);
+  if (!partition) {
+    const Kernel* kernel = nullptr;
+    LCE_RETURN_IF_ERROR(SelectKernel(reference ? "reference" : nullptr, &kernel));
+    TfLiteRegistration identity = {};
+    identity.builtin_code = kTfLiteBuiltinCustom;
+    identity.custom_name = OpName(kind);
+    HostGraph graph;
+    graph.AddNode(context, -1, node, identity);
+    graph.MarkExternal(*node.inputs);
+    graph.MarkExternal(*node.outputs);
+    partition = std::make_unique<Partition>(std::move(graph), *kernel, false,
+                                            SubgraphResources::For(context, 0));
+  }
+  return partition->Prepare(context);
+}
+
+// A kernel is not told its op, so each op has a `prepare` of its own.
+template <size_t kOp, bool kReference>
+TfLiteRegistration Registration() {
+  TfLiteRegistration registration = {};
+  registration.init = [](TfLiteContext*, const char*, size_t) -> void* {
+    return new (std::nothrow) LatePartition;
+  };
+  registration.free = [](TfLiteContext*, void* data) { delete static_cast<LatePartition*>(data); };
+  registration.prepare = [](TfLiteContext* context, TfLiteNode* node) {
+    return CallForHost(
+        context, [&] { return Prepare(*context, *node, static_cast<OpKind>(kOp), kReference); });
+  };
+  registration.invoke = [](TfLiteContext* context, TfLiteNode* node) {
+    Partition& partition = **static_cast<LatePartition*>(node->user_data);
+    return CallForHost(context, [&] { return partition.Invoke(*context); });
+  };
+  registration.builtin_code = kTfLiteBuiltinCustom;
+  registration.custom_name = OpName(static_cast<OpKind>(kOp));
+  registration.version = 1;
+  return registration;
+}
+
+template <bool kReference, size_t... kOps>
+std::array<TfLiteRegistration, kOpCount> Registrations(std::index_sequence<kOps...> /*ops*/) {
+  return {Registration<kOps, kReference>()...};
+}
+
+}  // namespace
+
+CustomOp GetCustomOp(size_t index, bool use_reference_bconv) {
+  static const auto kFast = Registrations<false>(std::make_index_sequence<kOpCount>());
+  static const auto kReference = Registrations<true>(std::make_index_sequence<kOpCount>());
+  if (index >= kOpCount) return {nullptr, nullptr};
+  const TfLiteRegistration& registration = (use_reference_bconv ? kReference : kFast)[index];
+  return {registration.custom_name, &registration};
+}
+
+}  // namespace compute_engine::tflite
