@@ -12,13 +12,13 @@ from .python_env import development_environment
 from .results import Tally, read_bazel_events, read_junit
 
 
-def bazel(*, ports: bool) -> Tally:
+def bazel(*arguments: str) -> Tally:
+    """Runs `bazel test` with these options and targets."""
     development_environment()  # Bazel would install it too, but without a word on its progress.
     with tempfile.TemporaryDirectory() as scratch:
         events = Path(scratch, "events.json")
         options = ["--keep_going", "--test_summary=terse", f"--build_event_json_file={events}"]
-        options += ["--config=ports"] if ports else []
-        command, environment = command_line(["test", *options, "//..."])
+        command, environment = command_line(["test", *options, *arguments])
         status = subprocess.call(command, env=environment, cwd=ROOT)
         return read_bazel_events(events).given(status == 0)
 

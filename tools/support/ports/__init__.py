@@ -1,0 +1,16 @@
+"""The ports: targets that need a cross-compiler or an emulator. Each is a module of this package.
+
+A port's module has `test() -> Tally`, its step of `tools/test --ports`, and `DEPENDENCIES`, which
+adds to what tools/locate finds.
+"""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from types import ModuleType
+
+
+def all_ports() -> dict[str, ModuleType]:
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    return {name: importlib.import_module(f"{__name__}.{name}") for name in names}
