@@ -1,0 +1,1 @@
+"""The converter: .tflite in, xDSL passes, .tflite with binary ops out."""

@@ -1,0 +1,63 @@
+"""The real values of constants, however they are stored."""
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from larq_compute_engine.mlir.dialects import lq, semantics, tfl, types
+from larq_compute_engine.mlir.dialects.types import Array, Shape
+
+
+def constant(value: SSAValue) -> Array | None:
+    """The value of a constant, looking through float16, quantized and one-bit storage."""
+    if isinstance(value.owner, lq.UnpackWeightsOp):
+        return value.owner.weights()
+    widening = tfl.producer(value, "tfl.dequantize")
+    source = widening.operands[0] if widening else value
+    array = tfl.stored(source)
+    if array is None:
+        return None
+    if (quantization := types.quantization(source)) is not None:
+        return semantics.to_real(array, quantization)
+    return array.astype(np.float32) if widening else array
+
+
+def is_constant(value: SSAValue) -> bool:
+    widening = tfl.producer(value, "tfl.dequantize")
+    source = widening.operands[0] if widening else value
+    return isinstance(source.owner, tfl.ConstOp | lq.UnpackWeightsOp)
+
+
+def _filling(value: SSAValue) -> Array | None:
+    """The constant that a tensor repeats, although its shape may be known only at run time."""
+    if op := tfl.producer(value, "tfl.broadcast_to"):
+        return constant(op.operands[0])
+    if op := tfl.producer(value, "tfl.fill"):
+        return constant(op.operands[1])
+    if tfl.producer(value, "tfl.zeros_like"):
+        return np.zeros((), types.dtype(value))
+    op = tfl.producer(value, "tfl.neg", "tfl.mul")
+    if op and tfl.producer(op.operands[0], "tfl.broadcast_to", "tfl.fill"):
+        factor = constant(op.operands[1]) if op.name == "tfl.mul" else np.array(-1, np.int8)
+        inner = _filling(op.operands[0])
+        plain = tfl.activation(op) == "NONE"
+        return inner * factor if plain and inner is not None and factor is not None else None
+    return constant(value)
+
+
+def per_channel(value: SSAValue, shape: Shape) -> Array | None:
+    """A constant that broadcasts to `shape` and varies along the last axis at most.
+
+    The result has one element, or one for each channel.
+    """
+    array = _filling(value)
+    if array is None or array.size == 0 or array.ndim > len(shape):
+        return None
+    rows = array.reshape(-1, array.shape[-1] if array.ndim else 1)
+    if rows.shape[1] not in (1, *shape[-1:]) or (rows != rows[0]).any():
+        return None
+    return simplest(rows[0])
+
+
+def simplest(channels: Array) -> Array:
+    """Shortens a vector of equal elements to one element."""
+    return channels[:1] if (channels == channels[0]).all() else channels

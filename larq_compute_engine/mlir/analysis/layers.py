@@ -1,0 +1,130 @@
+"""One description for all builtin ops that multiply by a kernel."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from larq_compute_engine.mlir.analysis import constants
+from larq_compute_engine.mlir.dialects import tfl, types
+from larq_compute_engine.mlir.dialects.semantics import Window
+from larq_compute_engine.mlir.dialects.types import Array
+
+_KINDS = {
+    "tfl.batch_matmul": "dense",
+    "tfl.conv_2d": "conv",
+    "tfl.conv_3d": "conv3d",
+    "tfl.depthwise_conv_2d": "depthwise",
+    "tfl.fully_connected": "dense",
+    "tfl.transpose_conv": "transposed",
+}
+_RANKS = {"conv": 4, "conv3d": 5, "depthwise": 4, "transposed": 4}
+
+# Weights from `w + stop_gradient(sign(w) - w)` miss ±1 by a few roundings.
+TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Layer:
+    op: Operation
+    kind: str
+
+    @property
+    def input(self) -> SSAValue:
+        return self.op.operands[2 if self.kind == "transposed" else 0]
+
+    @property
+    def filter(self) -> SSAValue:
+        return self.op.operands[1]
+
+    @property
+    def bias(self) -> SSAValue | None:
+        return tfl.operand(self.op, 3 if self.kind == "transposed" else 2)
+
+    @property
+    def output(self) -> SSAValue:
+        return self.op.results[0]
+
+    @property
+    def output_axis(self) -> int:
+        """The axis of the filter that counts output channels."""
+        rank = len(types.shape(self.filter))
+        if self.op.name == "tfl.batch_matmul":
+            return rank - (2 if tfl.get(self.op, "adj_y") else 1)
+        return rank - 1 if self.kind in ("depthwise", "conv3d") else 0
+
+    @functools.cached_property
+    def weights(self) -> Array | None:
+        """Constant weights with the output channel first: [O, KH, KW, C / groups] for 2-D layers."""
+        array = constants.constant(self.filter)
+        if array is None or array.dtype != np.float32 or array.size == 0:
+            return None
+        if self.kind == "depthwise":
+            return array.swapaxes(0, 3)
+        array = np.moveaxis(array, self.output_axis, 0)
+        return array.reshape(len(array), 1, -1, array.shape[-1]) if self.kind == "dense" else array
+
+    @property
+    def window(self) -> Window:
+        if self.kind == "dense":
+            return Window()
+        _, height, width, _ = types.shape(self.filter)
+        stride = (tfl.get(self.op, "stride_h", 0), tfl.get(self.op, "stride_w", 0))
+        rates = [tfl.get(self.op, f"dilation_{axis}_factor", 1) for axis in "hw"]
+        return Window((height, width), stride, (rates[0], rates[1]))
+
+    @property
+    def padding(self) -> str:
+        return "VALID" if self.kind == "dense" else str(tfl.get(self.op, "padding", "SAME"))
+
+
+def layer(op: Operation) -> Layer | None:
+    kind = _KINDS.get(op.name)
+    if kind is None:
+        return None
+    found = Layer(op, kind)
+    ranks = {len(types.shape(value)) for value in (found.input, found.filter, found.output)}
+    sound = len(types.shape(found.filter)) >= 2 if kind == "dense" else ranks == {_RANKS[kind]}
+    return found if sound else None
+
+
+def is_level(largest: Array, smallest: Array) -> bool:
+    return bool((largest - smallest <= TOLERANCE * largest).all())
+
+
+def row_magnitudes(weights: Array) -> Array | None:
+    """m such that weights[o] is ±m[o] throughout, if there is one."""
+    axes = tuple(range(1, weights.ndim))
+    # A look at a few rows rejects ordinary float weights at no cost.
+    for rows in (weights[:4], weights):
+        magnitudes = np.abs(rows)
+        largest = magnitudes.max(axes)
+        if not is_level(largest, magnitudes.min(axes)):
+            return None
+    return np.asarray(largest)
+
+
+def has_channel_scales(weights: Array) -> bool:
+    """Whether weights[o, ..., c] is ±m[o] * a[c]: binary, times a scale per input channel."""
+    taps = np.abs(weights[:2])
+    if weights.ndim != 4 or len(weights) < 2 or not is_level(taps.max((1, 2)), taps.min((1, 2))):
+        return False
+    if weights.shape[1:3] != (1, 1):
+        taps = np.abs(weights)
+        return is_level(taps.max((1, 2)), taps.min((1, 2)))
+    # Any matrix is level over a single tap, so there the rows must be proportional.
+    for part in (weights[:4, 0, 0], weights[:, 0, 0]):
+        sizes = np.abs(part)
+        peaks = sizes.max(1, keepdims=True)
+        profiles = (sizes / np.where(peaks > 0, peaks, 1))[peaks[:, 0] > 0]
+        if len(profiles) and not is_level(profiles.max(0), profiles.min(0)):
+            return False
+    return len(profiles) > 1
+
+
+def has_binary_weights(found: Layer) -> bool:
+    weights = found.weights
+    if weights is None:
+        return False
+    return row_magnitudes(weights) is not None or has_channel_scales(weights)

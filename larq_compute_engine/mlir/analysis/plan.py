@@ -1,0 +1,160 @@
+"""Decides whether a float layer can be binary, and how. The pass and the report both ask."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from larq_compute_engine.mlir.analysis import constants, layers, padding, shapes
+from larq_compute_engine.mlir.analysis import signs as tracing
+from larq_compute_engine.mlir.analysis.layers import Layer
+from larq_compute_engine.mlir.analysis.padding import Padding, Ring
+from larq_compute_engine.mlir.analysis.signs import Signs
+from larq_compute_engine.mlir.dialects import semantics, tfl, types
+from larq_compute_engine.mlir.dialects.types import Array, Shape
+from larq_compute_engine.mlir.target import Target
+
+# A layer that is split by input channel holds this many floats at most.
+_MAX_SPLIT_ELEMENTS = 2**24
+_STATIC_SIZE = "give the model a static height and width"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    layer: Layer
+    signs: Signs
+    weights: Array
+    bias: Array
+    groups: int
+    image: Shape
+    """The shape of the unpadded input as a 4-D image."""
+    rings: list[Ring]
+    padding: Padding
+    split: bool
+    """Input channels have scales of their own, so each is convolved alone and summed in float."""
+
+
+def plan(layer: Layer, target: Target) -> Plan | Refusal | None:
+    """None if the layer's input is not signs or its weights are not binary."""
+    signs = tracing.trace_real(layer.input)
+    if signs is None or layer.weights is None or not layers.has_binary_weights(layer):
+        return None
+    refusal = _check_kind(layer, layer.weights) or _check_signs(layer, signs)
+    bias = np.zeros(1, np.float32) if layer.bias is None else constants.constant(layer.bias)
+    if refusal is not None:
+        return refusal
+    if bias is None or bias.size not in (1, len(layer.weights)):
+        return Refusal("its bias is computed at run time", "add the bias after the layer")
+
+    weights, window = layer.weights, layer.window
+    image = _as_image(types.logical_shape(signs.bits))
+    groups = image[3] // weights.shape[3]
+    scale = scale_shape(signs)
+    gains = np.abs(np.broadcast_to(signs.gain, image[3:])).reshape(groups, -1)
+    split = (
+        layers.row_magnitudes(weights) is None
+        or not layers.is_level(gains.max(1), gains.min(1))
+        or (scale[-1] != 1 and not len(weights) == groups == image[3])
+    )
+    rings = []
+    if layer.kind != "dense":
+        rings = padding.rings_of(signs, window, layer.padding, types.shape(layer.input)[1:3])
+    # A run-time scale applies to the signs but not to the padding, which is then added apart.
+    inner = rings if signs.scale is None else [_with_zero(ring) for ring in rings]
+    chosen = padding.choose(signs, inner, window, target)
+    apart = signs.scale is not None and any(ring.value.any() for ring in rings)
+    if chosen is None or (apart and -1 in image[1:3]):
+        return Refusal("its padding depends on a dynamic image size", _STATIC_SIZE)
+    if set(scale[1:-1]) - {1} and (split or rings or window != semantics.Window()):
+        return Refusal(
+            "its input has a run-time scale that differs from pixel to pixel",
+            "apply that scale after the layer",
+        )
+    found = Plan(layer, signs, weights, bias.reshape(-1), groups, image, rings, chosen, split)
+    return _check_split(found) or _check_target(found, target) or found
+
+
+def scale_shape(signs: Signs) -> Shape:
+    """The shape of the run-time scale, at the rank of the signs."""
+    shape = () if signs.scale is None else types.shape(signs.scale)
+    return (1,) * (len(types.shape(signs.bits)) - len(shape)) + shape
+
+
+def _with_zero(ring: Ring) -> Ring:
+    return dataclasses.replace(ring, value=np.zeros(1, np.float32))
+
+
+def _as_image(shape: Shape) -> Shape:
+    if len(shape) in (2, 3, 4):
+        return (shape[0], *(1,) * (4 - len(shape)), *shape[1:])
+    return (shapes.product(shape[:-1]), 1, 1, shape[-1])
+
+
+def _check_kind(layer: Layer, weights: Array) -> Refusal | None:
+    if layer.kind == "transposed":
+        return Refusal("there is no binary transposed convolution", "upsample, then use Conv2D")
+    if layer.kind == "conv3d":
+        return Refusal("there is no binary 3-D convolution", "use Conv2D")
+    if not (types.is_float(layer.output) or types.is_int8(layer.output)):
+        return Refusal("its output is neither float32 nor int8", "export it as one of those")
+    if tfl.activation(layer.op) not in semantics.CLAMPS:
+        return Refusal("its fused activation is unusual", "make the activation a separate op")
+    source, result = types.shape(layer.input), types.shape(layer.output)
+    if layer.kind != "dense":
+        groups, rest = divmod(source[3], weights.shape[3])
+        window = layer.window
+        if groups < 1 or rest or len(weights) % groups or min(window.stride + window.dilation) < 1:
+            return Refusal("its shapes and options contradict each other", "export it again")
+        return None
+    unusual = tfl.get(layer.op, "adj_x") or tfl.get(layer.op, "weights_format")
+    if unusual or math.prod(types.shape(layer.filter)[:-2]) != 1 or source[-1] != weights.shape[3]:
+        return Refusal("it does not multiply the last axis by one matrix", "use a Dense layer")
+    image, rows = _as_image(source), (*source[:-1], len(weights))
+    path = [(*image[:3], len(weights)), rows, result]
+    if not all(map(shapes.can_reshape, path, path[1:])):
+        return Refusal("it has several dynamic dimensions", "give the model a static shape")
+    return None
+
+
+def _check_signs(layer: Layer, signs: Signs) -> Refusal | None:
+    spatial = () if layer.kind == "dense" else (1, 2)
+    for pad in signs.pads:
+        if any(any(pair) for axis, pair in enumerate(pad.amounts) if axis not in spatial):
+            return Refusal(
+                "its input is padded with a third value outside height and width",
+                "pad before the quantizer",
+            )
+    return None
+
+
+def _check_split(found: Plan) -> Refusal | None:
+    if not found.split:
+        return None
+    pixels = types.shape(found.layer.output)[1:-1]
+    size = shapes.product((*pixels, len(found.weights), found.weights.shape[3]))
+    if 0 < size <= _MAX_SPLIT_ELEMENTS:
+        return None
+    return Refusal(
+        "each input channel has its own scale, and the layer is too large or too dynamic to be "
+        "summed channel by channel",
+        "use one scale for the whole input",
+    )
+
+
+def _check_target(found: Plan, target: Target) -> Refusal | None:
+    if not target.restricted:
+        return None
+    if found.split:
+        what = "a scale for each input channel"
+    elif found.groups > 1 and (target.compatible or found.weights.shape[3] % types.WORD_BITS):
+        what = "a grouped or depthwise convolution"
+    else:
+        return None
+    return Refusal(f"{target.flag} has no binary op for {what}", f"convert without {target.flag}")

@@ -1,0 +1,107 @@
+"""Describes a tensor as packed signs with values, a run-time scale and padding."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from larq_compute_engine.mlir.analysis import constants, elementwise
+from larq_compute_engine.mlir.dialects import lq, tfl, types
+from larq_compute_engine.mlir.dialects.semantics import Pair
+from larq_compute_engine.mlir.dialects.types import Array
+
+_MAX_DEPTH = 24
+
+
+@dataclass(frozen=True)
+class Pad:
+    amounts: tuple[Pair, ...]
+    value: Array
+
+
+@dataclass(frozen=True)
+class Signs:
+    """pads(scale * (low where the bit means -1, else high)). Arrays are per channel or single."""
+
+    bits: SSAValue
+    low: Array
+    high: Array
+    scale: SSAValue | None = None
+    pads: tuple[Pad, ...] = ()
+    """Innermost first."""
+
+    @property
+    def gain(self) -> Array:
+        """With `offset`: the value is gain * sign + offset."""
+        return np.asarray((self.high - self.low) / 2)
+
+    @property
+    def offset(self) -> Array:
+        return np.asarray((self.high + self.low) / 2)
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.low.size == self.high.size == 1 and all(p.value.size == 1 for p in self.pads)
+
+    def matches(self, first: Array, second: Array) -> Array:
+        """Per channel, whether two values are equal but for rounding."""
+        return np.asarray(np.abs(first - second) <= 1e-6 * np.abs(self.gain))
+
+
+def trace(value: SSAValue, depth: int = _MAX_DEPTH) -> Signs | None:
+    """Follows `value` back to an lq.Dequantize through elementwise ops and padding."""
+    op = value.owner
+    if isinstance(op, lq.DequantizeOp) and types.is_float(value):
+        return Signs(op.input, np.array([-1], np.float32), np.array([1], np.float32))
+    if not isinstance(op, Operation) or depth == 0:
+        return None
+    if op.name in ("tfl.pad", "tfl.padv2"):
+        return _padded(op, depth - 1)
+    node = elementwise.node(value)
+    if node is None:
+        return _scaled(op, depth - 1) if op.name == "tfl.mul" else None
+    inner = trace(node.variables[0], depth - 1) if len(node.variables) == 1 else None
+    if inner is None:
+        return None
+    if inner.scale is not None:
+        affine = node.affine()
+        if affine is None or affine[1].any() or node.activation != "NONE":
+            return None
+    low, high, *fills = (
+        constants.simplest(node.apply(array))
+        for array in (inner.low, inner.high, *(pad.value for pad in inner.pads))
+    )
+    if not all(np.isfinite(array).all() for array in (low, high, *fills)):
+        return None
+    pads = tuple(Pad(pad.amounts, fill) for pad, fill in zip(inner.pads, fills, strict=True))
+    return Signs(inner.bits, low, high, inner.scale, pads)
+
+
+def trace_real(value: SSAValue) -> Signs | None:
+    """As `trace`, for a tensor of real numbers."""
+    return trace(value) if types.is_float(value) or types.is_int8(value) else None
+
+
+def _padded(op: Operation, depth: int) -> Signs | None:
+    amounts, given = tfl.stored(op.operands[1]), tfl.operand(op, 2)
+    fill = np.zeros(1, np.float32) if given is None else constants.constant(given)
+    if amounts is None or fill is None or amounts.shape != (len(types.shape(op.results[0])), 2):
+        return None
+    inner = None if amounts[-1].any() or (amounts < 0).any() else trace(op.operands[0], depth)
+    if inner is None:
+        return None
+    pad = Pad(tuple((int(before), int(after)) for before, after in amounts), fill.reshape(-1)[:1])
+    return dataclasses.replace(inner, pads=(*inner.pads, pad))
+
+
+def _scaled(op: Operation, depth: int) -> Signs | None:
+    """Signs times a smaller tensor. A factor as large as the signs is no mere scale."""
+    shape = types.shape(op.results[0])
+    full = [types.shape(operand) == shape for operand in op.operands]
+    if sum(full) != 1 or tfl.activation(op) != "NONE" or not types.is_float(op.results[0]):
+        return None
+    inner = trace(op.operands[full.index(True)], depth)
+    if inner is None or inner.scale is not None or any(pad.value.any() for pad in inner.pads):
+        return None
+    return dataclasses.replace(inner, scale=op.operands[full.index(False)])

@@ -1,0 +1,66 @@
+"""One conversion from start to end: import, passes, report, legalization, export."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects import builtin
+
+from larq_compute_engine.mlir import pipeline, text
+from larq_compute_engine.mlir.analysis import compatibility
+from larq_compute_engine.mlir.errors import ConversionError
+from larq_compute_engine.mlir.flatbuffer.exporter import export_model
+from larq_compute_engine.mlir.flatbuffer.importer import import_model
+from larq_compute_engine.mlir.options import Options
+from larq_compute_engine.mlir.report import rows
+from larq_compute_engine.mlir.report.rows import Report
+from larq_compute_engine.mlir.target import Target
+from larq_compute_engine.mlir.transforms.legalize import Legalize
+from larq_compute_engine.mlir.transforms.raise_custom_ops import RaiseCustomOps
+
+
+@dataclass(frozen=True)
+class Conversion:
+    model: bytes
+    report: Report
+
+
+def load(data: bytes) -> builtin.ModuleOp:
+    """A .tflite file as verified IR, with its `Lce…` ops in the lq dialect."""
+    module = import_model(data)
+    pipeline.run(module, [RaiseCustomOps()])
+    text.verify(module)
+    return module
+
+
+def save(module: builtin.ModuleOp, observe: pipeline.Observer | None = None) -> bytes:
+    """Legalizes `module` in place and returns it as a .tflite file."""
+    text.verify(module)
+    pipeline.run(module, [Legalize()], observe)
+    return export_model(module)
+
+
+def convert(data: bytes, options: Options, observe: pipeline.Observer | None = None) -> Conversion:
+    module = load(data)
+    if observe is not None:
+        observe("import", module)
+    pipeline.run(module, pipeline.optimization(options), observe)
+    target = options.target
+    if target.restricted and (obstacles := compatibility.obstacles(module, target)):
+        raise ConversionError(
+            f"{target.flag} cannot be met, because the model already has {'; '.join(obstacles)}. "
+            "If it was converted before, start from the float model"
+        )
+    layers, obstacles = rows.describe(module, target), _obstacles(module)
+    model = save(module, observe)
+    return Conversion(model, Report(layers, len(model), obstacles))
+
+
+def inspect(data: bytes) -> Report:
+    """Describes any .tflite file as it is."""
+    module = load(data)
+    obstacles = _obstacles(module)
+    pipeline.run(module, pipeline.recognition(Target()))
+    return Report(rows.describe(module, Target()), len(data), obstacles)
+
+
+def _obstacles(module: builtin.ModuleOp) -> list[str]:
+    return compatibility.obstacles(module, Target(compatible=True))

@@ -1,0 +1,1 @@
+"""The tfl and lq dialects."""

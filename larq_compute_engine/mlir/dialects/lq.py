@@ -1,0 +1,218 @@
+"""The lq dialect: binary ops on packed tensors. docs/dialect.md is generated from it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from xdsl.dialect_interfaces.constant_materialization import ConstantMaterializationInterface
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, TensorType
+from xdsl.interfaces import HasFolderInterface
+from xdsl.ir import Attribute, Dialect, Operation, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.traits import Pure
+
+from larq_compute_engine.mlir.dialects import checks, semantics, tfl, types
+from larq_compute_engine.mlir.dialects.convolutions import (
+    Bconv2dOp,
+    BDepthwiseConv2dOp,
+    BGroupedConv2dOp,
+)
+from larq_compute_engine.mlir.dialects.semantics import Window
+from larq_compute_engine.mlir.dialects.types import Array
+
+Folded = Sequence[SSAValue | Attribute] | None
+
+
+def _negative(value: SSAValue) -> Array | None:
+    stored = tfl.stored(value)
+    return None if stored is None else semantics.is_negative(stored, types.quantization(value))
+
+
+@irdl_op_definition
+class BsignOp(IRDLOperation, HasFolderInterface):
+    """-1.0 where the input is negative or false, and +1.0 elsewhere, both zeros included.
+
+    Every two-valued quantizer is first written with this op. No file holds it: it is lowered to
+    `lq.Quantize` and `lq.Dequantize`.
+    """
+
+    name = "lq.Bsign"
+
+    input = operand_def(TensorType)
+    output = result_def(TensorType)
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        checks.unpacked(self.input, "input")
+        checks.require(types.is_float(self.output), "the output must be f32")
+        checks.shape(self.output, "output", types.shape(self.input))
+        last = types.shape(self.input)[-1:]
+        checks.require(bool(last) and last[0] > 0, "the input needs a static last dimension")
+
+    def fold(self) -> Folded:
+        if isinstance(self.input.owner, BsignOp) and self.input.type == self.output.type:
+            return [self.input]
+        negative = _negative(self.input)
+        return None if negative is None else [tfl.dense_array(semantics.signs(negative))]
+
+
+@irdl_op_definition
+class QuantizeOp(IRDLOperation, HasFolderInterface):
+    """Packs the signs of a tensor of any rank along its last axis.
+
+    A bit is 1 where a float is below 0, an int8 is below its zero point, or a boolean is false.
+    """
+
+    name = "lq.Quantize"
+
+    input = operand_def(TensorType)
+    output = result_def(TensorType)
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        checks.unpacked(self.input, "input")
+        checks.packed(self.output, "output")
+        checks.shape(self.output, "output", types.shape(self.input))
+
+    def fold(self) -> Folded:
+        source = self.input.owner
+        if isinstance(source, DequantizeOp) and source.input.type == self.output.type:
+            # An int8 type may be too coarse, or too lopsided, to hold a value below zero.
+            unpacked = source.unpack(np.array([True]))
+            if semantics.is_negative(unpacked, types.quantization(self.input)).all():
+                return [source.input]
+        negative = _negative(self.input)
+        return None if negative is None else [tfl.dense_array(semantics.pack(negative))]
+
+
+@irdl_op_definition
+class DequantizeOp(IRDLOperation, HasFolderInterface):
+    """Unpacks signs: to ±1 as float or int8, or to a boolean that is true for +1."""
+
+    name = "lq.Dequantize"
+
+    input = operand_def(TensorType)
+    output = result_def(TensorType)
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        checks.packed(self.input, "input")
+        checks.unpacked(self.output, "output")
+        checks.shape(self.output, "output", types.logical_shape(self.input))
+
+    def unpack(self, negative: Array) -> Array:
+        if types.is_bool(self.output):
+            return ~negative
+        signs, quantization = semantics.signs(negative), types.quantization(self.output)
+        if quantization is None:
+            return signs
+        return semantics.to_stored(signs, quantization, np.dtype(np.int8))
+
+    def fold(self) -> Folded:
+        if (packed := tfl.stored(self.input)) is None:
+            return None
+        negative = semantics.unpack(packed, types.logical_shape(self.input)[-1])
+        return [tfl.dense_array(self.unpack(negative))]
+
+
+@irdl_op_definition
+class BMaxPool2dOp(IRDLOperation, HasFolderInterface):
+    """Max pooling of packed signs: the AND of the window's words that lie inside the image."""
+
+    name = "lq.BMaxPool2d"
+
+    input = operand_def(TensorType)
+    output = result_def(TensorType)
+
+    filter_height = prop_def(IntegerAttr)
+    filter_width = prop_def(IntegerAttr)
+    padding = prop_def(StringAttr)
+    stride_height = prop_def(IntegerAttr)
+    stride_width = prop_def(IntegerAttr)
+
+    traits = traits_def(Pure())
+
+    @property
+    def window(self) -> Window:
+        return Window(
+            (self.filter_height.value.data, self.filter_width.value.data),
+            (self.stride_height.value.data, self.stride_width.value.data),
+        )
+
+    def verify_(self) -> None:
+        checks.positive(self, "filter_height", "filter_width", "stride_height", "stride_width")
+        checks.rank(self.input, "input", 4)
+        checks.packed(self.output, "output")
+        checks.windowed(self, self.window, checks.packed(self.input, "input"))
+
+    def fold(self) -> Folded:
+        if self.window == Window() and self.input.type == self.output.type:
+            return [self.input]
+        if (packed := tfl.stored(self.input)) is None:
+            return None
+        patches = self.window.patches(packed, self.padding.data, -1)
+        return [tfl.dense_array(np.bitwise_and.reduce(patches, axis=(3, 4)))]
+
+
+@irdl_op_definition
+class UnpackWeightsOp(IRDLOperation):
+    """Float weights, stored as one bit each: `±scale[index along axis]`.
+
+    `signs` holds the signs of all weights in row-major order. The op has no folder, since its
+    purpose is to stay in the file; `lq-unpack-weights` removes it.
+    """
+
+    name = "lq.UnpackWeights"
+
+    signs = operand_def(TensorType)
+    scale = operand_def(TensorType)
+    output = result_def(TensorType)
+
+    axis = prop_def(IntegerAttr)
+
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        shape, axis = types.shape(self.output), self.axis.value.data
+        checks.require(
+            types.is_float(self.output) and min(shape, default=0) > 0,
+            "the output must be f32 with a static shape",
+        )
+        checks.require(0 <= axis < len(shape), f"axis {axis} is outside rank {len(shape)}")
+        checks.packed(self.signs, "signs")
+        checks.shape(self.signs, "signs", (math.prod(shape),))
+        checks.vector(self.scale, "scale", builtin.f32, shape[axis])
+
+    def weights(self) -> Array | None:
+        packed, scale = tfl.stored(self.signs), tfl.stored(self.scale)
+        if packed is None or scale is None:
+            return None
+        shape = types.shape(self.output)
+        negative = semantics.unpack(packed, math.prod(shape)).reshape(shape)
+        scale = scale.reshape([-1 if i == self.axis.value.data else 1 for i in range(len(shape))])
+        return np.where(negative, -scale, scale)
+
+
+class _Constants(ConstantMaterializationInterface):
+    def materialize_constant(self, value: Attribute, type: Attribute) -> Operation | None:
+        return tfl.ConstOp.create(properties={"value": value}, result_types=[type])
+
+
+CONVOLUTIONS = (Bconv2dOp, BGroupedConv2dOp, BDepthwiseConv2dOp)
+_IN_FILES = (QuantizeOp, DequantizeOp, *CONVOLUTIONS, BMaxPool2dOp, UnpackWeightsOp)
+
+CUSTOM_OPS: dict[str, type[IRDLOperation]] = {op.name.replace("lq.", "Lce"): op for op in _IN_FILES}
+"""The op that stands for each custom operator of the file format."""
+
+CODED_OPTIONS = {"padding": ("SAME", "VALID"), "fused_activation_function": (*semantics.CLAMPS,)}
+"""The options that are strings in the IR and their index here in a file."""
+
+LQ = Dialect("lq", [BsignOp, *_IN_FILES], [types.PackedAttr], [_Constants()])

@@ -1,0 +1,1 @@
+"""Readers that turn what users bring into a float .tflite."""

@@ -1,0 +1,76 @@
+"""TensorFlow's own converter, which makes the float .tflite that ours starts from."""
+
+import importlib
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from larq_compute_engine.mlir.errors import ConversionError
+
+Shapes = Sequence[Sequence[int | None]]
+
+
+def require(module: str) -> Any:
+    """Imports part of the `convert` extra."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ConversionError(
+            f"Keras and SavedModel input needs the package {error.name}: install the extra "
+            '"larq-compute-engine[convert]"'
+        ) from error
+
+
+def static_specs(specs: Sequence[Any], names: Sequence[str], shapes: Shapes | None) -> list[Any]:
+    """The inputs to trace with. A dynamic batch becomes 1, which spares much shape arithmetic."""
+    tf = require("tensorflow")
+    if shapes is not None and len(shapes) != len(specs):
+        raise ConversionError(
+            f"the model's inputs are {', '.join(names)}, but {len(shapes)} shapes were given"
+        )
+    result = []
+    for index, (spec, name) in enumerate(zip(specs, names, strict=True)):
+        declared = tf.TensorShape(spec.shape)
+        if shapes is None and declared.rank is None:
+            raise ConversionError(f"input '{name}' has no known shape; give the input shape")
+        shape = declared.as_list() if shapes is None else list(shapes[index])
+        if not declared.is_compatible_with(shape):
+            raise ConversionError(
+                f"input '{name}' has shape {declared}, which {shape} does not fit"
+            )
+        if shape and shape[0] is None:
+            shape[0] = 1
+        result.append(
+            tf.TensorSpec(shape, spec.dtype, re.sub(r"[^\w.]", "_", name, flags=re.ASCII))
+        )
+    return result
+
+
+def _has_fake_quant(function: Any) -> bool:
+    graph = function.graph.as_graph_def()
+    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+    return any(node.op.startswith(("FakeQuant", "QuantizeAndDequantize")) for node in nodes)
+
+
+def run(converter: Any, functions: Iterable[Any]) -> bytes:
+    """Runs a TFLiteConverter that was made for `functions`."""
+    tf, functions = require("tensorflow"), list(functions)
+    # Without fake quantization in the graph, this option would quantize float layers' weights.
+    if any(map(_has_fake_quant, functions)):
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    try:
+        return bytes(converter.convert())
+    except Exception as error:
+        specs = tf.nest.flatten([function.structured_input_signature for function in functions])
+        dynamic = any(not spec.shape.is_fully_defined() for spec in specs)
+        hint = "; its input has dynamic dimensions, so give the input shape" if dynamic else ""
+        raise ConversionError(
+            f"TensorFlow cannot convert the model to TFLite{hint}: {summary(error)}"
+        ) from error
+
+
+def summary(error: Exception) -> str:
+    """The telling lines of a TensorFlow error, which can run to pages."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    errors = [line.rpartition("error:")[2].strip() for line in lines if "error:" in line]
+    return " ".join(dict.fromkeys(errors or lines))[:400]

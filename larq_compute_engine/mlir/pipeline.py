@@ -1,0 +1,112 @@
+"""The passes by name, and the order in which a conversion runs them."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+
+from xdsl.dialects import builtin
+from xdsl.passes import ModulePass
+
+from larq_compute_engine.mlir import text
+from larq_compute_engine.mlir.options import Options
+from larq_compute_engine.mlir.target import Target
+from larq_compute_engine.mlir.transforms.binarize import Binarize
+from larq_compute_engine.mlir.transforms.default_int8_range import DefaultInt8Range
+from larq_compute_engine.mlir.transforms.fold_constants import FoldConstants
+from larq_compute_engine.mlir.transforms.fold_flatten import FoldFlatten
+from larq_compute_engine.mlir.transforms.fold_flip import FoldFlip
+from larq_compute_engine.mlir.transforms.fold_reshapes import FoldReshapes
+from larq_compute_engine.mlir.transforms.fold_straight_through import FoldStraightThrough
+from larq_compute_engine.mlir.transforms.fuse_epilogue import FuseEpilogue
+from larq_compute_engine.mlir.transforms.fuse_int8 import FuseInt8
+from larq_compute_engine.mlir.transforms.fuse_threshold import FuseThreshold
+from larq_compute_engine.mlir.transforms.hoist_quantize import HoistQuantize
+from larq_compute_engine.mlir.transforms.int8_interface import Int8Interface
+from larq_compute_engine.mlir.transforms.legalize import Legalize
+from larq_compute_engine.mlir.transforms.lower_bsign import LowerBsign
+from larq_compute_engine.mlir.transforms.merge_quantizes import MergeQuantizes
+from larq_compute_engine.mlir.transforms.pack_weights import PackWeights
+from larq_compute_engine.mlir.transforms.raise_custom_ops import RaiseCustomOps
+from larq_compute_engine.mlir.transforms.recognize_sign import RecognizeSign
+from larq_compute_engine.mlir.transforms.resolve_shapes import ResolveShapes
+from larq_compute_engine.mlir.transforms.sink_dequantize import SinkDequantize
+from larq_compute_engine.mlir.transforms.strip_dequantize import StripDequantize
+from larq_compute_engine.mlir.transforms.uint8_to_int8 import Uint8ToInt8
+from larq_compute_engine.mlir.transforms.undo_space_to_batch import UndoSpaceToBatch
+from larq_compute_engine.mlir.transforms.unpack_weights import UnpackWeights
+
+_PASSES: tuple[type[ModulePass], ...] = (
+    *(RaiseCustomOps, FoldConstants, ResolveShapes, FoldStraightThrough, UndoSpaceToBatch),
+    *(Uint8ToInt8, RecognizeSign, LowerBsign, SinkDequantize, Binarize, FoldReshapes),
+    *(FuseEpilogue, FoldFlatten, MergeQuantizes, HoistQuantize, FuseThreshold, DefaultInt8Range),
+    *(Int8Interface, FuseInt8, FoldFlip, PackWeights, UnpackWeights, StripDequantize, Legalize),
+)
+OWN_PASSES = {each.name: each for each in _PASSES}
+
+Observer = Callable[[str, builtin.ModuleOp], None]
+
+
+def option_names(pass_type: type[ModulePass]) -> list[str]:
+    return [field.name for field in dataclasses.fields(pass_type)]
+
+
+def summary(pass_type: type[ModulePass]) -> str:
+    """The first paragraph of a pass's docstring."""
+    if pass_type not in _PASSES:
+        return "From xDSL."
+    return " ".join((pass_type.__doc__ or "").split("\n\n")[0].split())
+
+
+def recognition(target: Target) -> list[ModulePass]:
+    """Exposes the signs that each layer reads."""
+    return [
+        FoldConstants(),
+        ResolveShapes(),
+        FoldStraightThrough(),
+        UndoSpaceToBatch(),
+        Uint8ToInt8(),
+        RecognizeSign(),
+        LowerBsign(),
+        FuseInt8(target.compatible, target.xcore),
+        SinkDequantize(target.compatible, target.xcore),
+    ]
+
+
+def optimization(options: Options) -> list[ModulePass]:
+    """Everything between import and legalization."""
+    flags = (options.target.compatible, options.target.xcore)
+    passes = [
+        *recognition(options.target),
+        Binarize(*flags),
+        FoldReshapes(),
+        FuseEpilogue(*flags),
+        FoldFlatten(),
+        FoldConstants(),
+        MergeQuantizes(),
+        FuseThreshold(*flags),
+        HoistQuantize(*flags),
+        FuseThreshold(*flags),
+    ]
+    low, high = options.default_int8_range or (None, None)
+    if low is not None and high is not None:
+        passes.append(DefaultInt8Range(low, high))
+    if options.int8_inputs or options.int8_outputs:
+        passes.append(Int8Interface(options.int8_inputs, options.int8_outputs, low, high))
+    packs = options.pack_weights and not options.target.restricted
+    return [
+        *passes,
+        FuseInt8(*flags),
+        FoldReshapes(),
+        FoldFlip(),
+        MergeQuantizes(),
+        PackWeights() if packs else UnpackWeights(),
+    ]
+
+
+def run(
+    module: builtin.ModuleOp, passes: Iterable[ModulePass], observe: Observer | None = None
+) -> None:
+    context = text.context()
+    for each in passes:
+        each.apply(context, module)
+        if observe is not None:
+            observe(each.name, module)

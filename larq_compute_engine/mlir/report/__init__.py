@@ -1,0 +1,1 @@
+"""The table of layers that `lce convert` and `lce inspect` print."""

@@ -1,0 +1,122 @@
+"""The report as data."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects import builtin
+from xdsl.ir import Operation, SSAValue
+
+from larq_compute_engine.mlir.analysis import graph, layers, names
+from larq_compute_engine.mlir.dialects import lq, tfl, types
+from larq_compute_engine.mlir.dialects.convolutions import BinaryConvOp
+from larq_compute_engine.mlir.errors import ConversionError
+from larq_compute_engine.mlir.report import diagnosis
+from larq_compute_engine.mlir.target import Target
+
+
+@dataclass(frozen=True)
+class Row:
+    """One layer. `reason` and `fix` are set if it looks binary but is not."""
+
+    name: str
+    op: str
+    binary: bool
+    weights: str
+    """How the file stores them: "1-bit", "float32" and so on."""
+    macs: int | None
+    """Multiply-accumulates for a batch of the declared size, or of one; None if sizes are dynamic."""
+    bytes: int
+    subgraph: int
+    reason: str | None = None
+    fix: str | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    layers: list[Row]
+    file_bytes: int
+    incompatibilities: list[str]
+    """What keeps LCE 0.16 from running the file correctly."""
+
+    @property
+    def binary_layers(self) -> int:
+        return sum(row.binary for row in self.layers)
+
+    @property
+    def problems(self) -> list[str]:
+        """What the Python API warns of, and `strict` refuses."""
+        found = [
+            f"layer '{row.name}' looks binary but stays float: {row.reason}; {row.fix}"
+            for row in self.layers
+            if row.reason
+        ]
+        if found or any(row.weights == "1-bit" for row in self.layers):
+            return found
+        return ["the model has no binary layer"]
+
+    def require_no_problem(self) -> None:
+        if problems := self.problems:
+            more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+            raise ConversionError(problems[0] + more)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "layers": [dataclasses.asdict(row) for row in self.layers],
+            "binary_layers": self.binary_layers,
+            "file_bytes": self.file_bytes,
+            "compatible": not self.incompatibilities,
+            "incompatibilities": self.incompatibilities,
+            "warnings": self.problems,
+        }
+
+
+def describe(module: builtin.ModuleOp, target: Target) -> list[Row]:
+    rows = []
+    for index, function in enumerate(graph.functions(module)):
+        for op in function.body.block.ops:
+            if isinstance(op, BinaryConvOp):
+                name = names.layer_name(op.output, op.filter)
+                macs = _macs(op.output, op.depth)
+                rows.append(
+                    Row(name, graph.builtin_name(op), True, "1-bit", macs, _bytes(op), index)
+                )
+            elif (layer := layers.layer(op)) is not None:
+                refusal = diagnosis.diagnose(layer, target, not graph.is_entry(function))
+                row = _float_row(layer, index)
+                rows.append(dataclasses.replace(row, **vars(refusal)) if refusal else row)
+    return rows
+
+
+def _float_row(layer: layers.Layer, subgraph: int) -> Row:
+    shape = types.shape(layer.filter)
+    if layer.op.name == "tfl.batch_matmul":
+        macs = _macs(layer.output, shape[-1 if layer.output_axis == len(shape) - 2 else -2])
+    elif layer.kind == "transposed":
+        macs = _macs(layer.input, math.prod(shape[:-1]))
+    else:
+        macs = _macs(layer.output, math.prod(shape) // max(shape[layer.output_axis], 1))
+    stored = _sources(layer.filter)
+    weights = str(types.dtype(stored[0].output) or "other") if stored else "computed"
+    if isinstance(layer.filter.owner, lq.UnpackWeightsOp):
+        weights = "1-bit"
+    name = names.layer_name(layer.output, layer.filter)
+    return Row(name, graph.builtin_name(layer.op), False, weights, macs, _bytes(layer.op), subgraph)
+
+
+def _macs(tensor: SSAValue, per_element: int) -> int | None:
+    shape = types.logical_shape(tensor)
+    return None if min((*shape[1:], per_element)) < 0 else abs(math.prod(shape)) * per_element
+
+
+def _sources(value: SSAValue) -> list[tfl.ConstOp]:
+    """The constants in the file that a layer's operand is made of."""
+    widening = tfl.producer(value, "tfl.dequantize", "tfl.densify", "lq.UnpackWeights")
+    candidates = widening.operands if widening else [value]
+    return [each.owner for each in candidates if isinstance(each.owner, tfl.ConstOp)]
+
+
+def _bytes(op: Operation) -> int:
+    arrays = (tfl.array_of(each.value) for value in op.operands for each in _sources(value))
+    return sum(array.nbytes for array in arrays if array is not None)

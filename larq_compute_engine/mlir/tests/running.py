@@ -1,0 +1,75 @@
+"""Runs and reads .tflite files without the converter's help."""
+
+import collections
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert import interpreter as litert
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
+
+from larq_compute_engine.tflite.python.delegate import load_delegate
+
+LAYERS = zipfile.Path(Path(__file__).parent / "data" / "layers.zip")
+BUILTINS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+CONVOLUTIONS = ("LceBconv2d", "LceBDepthwiseConv2d", "LceBGroupedConv2d")
+
+
+def layer_model(name):
+    return (LAYERS / f"{name}.tflite").read_bytes()
+
+
+def layer_data(name):
+    """The input, and Keras's output."""
+    with (LAYERS / f"{name}.npz").open("rb") as file, np.load(file) as data:
+        return data["input"], data["output"]
+
+
+def interpreter(model):
+    return litert.Interpreter(model_content=model, experimental_delegates=[load_delegate()])
+
+
+def run(model, *inputs):
+    runner = interpreter(model)
+    for detail, array in zip(runner.get_input_details(), inputs, strict=True):
+        runner.resize_tensor_input(detail["index"], array.shape, strict=True)
+    runner.allocate_tensors()
+    for detail, array in zip(runner.get_input_details(), inputs, strict=True):
+        runner.set_tensor(detail["index"], array)
+    runner.invoke()
+    outputs = [runner.get_tensor(detail["index"]) for detail in runner.get_output_details()]
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+def unpacked(model):
+    return schema.ModelT.InitFromPackedBuf(model)
+
+
+def _operators(model):
+    tables = unpacked(model)
+    for graph in tables.subgraphs:
+        for operator in graph.operators or ():
+            code = tables.operatorCodes[operator.opcodeIndex]
+            builtin = BUILTINS[max(code.builtinCode, code.deprecatedBuiltinCode)]
+            yield (code.customCode.decode() if code.customCode else builtin), operator
+
+
+def op_names(model):
+    return [name for name, _ in _operators(model)]
+
+
+def op_counts(model):
+    return collections.Counter(op_names(model))
+
+
+def binary_layers(model):
+    return sum(name in CONVOLUTIONS for name in op_names(model))
+
+
+def convolution_options(model):
+    return [
+        flexbuffers.Loads(operator.customOptions.tobytes())
+        for name, operator in _operators(model)
+        if name in CONVOLUTIONS
+    ]

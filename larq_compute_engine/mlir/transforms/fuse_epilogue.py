@@ -1,0 +1,68 @@
+"""A binary convolution computes activation(dot) * multiplier + bias, so what follows may fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from larq_compute_engine.mlir.analysis import compatibility, elementwise, shapes
+from larq_compute_engine.mlir.dialects import tfl, types
+from larq_compute_engine.mlir.dialects.convolutions import BinaryConvOp
+from larq_compute_engine.mlir.transforms import bits as packed
+from larq_compute_engine.mlir.transforms.base import TargetedPass
+from larq_compute_engine.mlir.transforms.builder import Builder, replace
+
+_ACTIVATIONS = {"tfl.relu": "RELU", "tfl.relu6": "RELU6", "tfl.relu_n1_to_1": "RELU_N1_TO_1"}
+
+
+@dataclass(frozen=True)
+class FuseEpilogue(TargetedPass):
+    """Folds batch norm, bias and activations into the binary convolution in front of them."""
+
+    name = "lq-fuse-epilogue"
+
+    def rewrite(self, op: Operation) -> None:
+        node = elementwise.node(op.results[0]) if len(op.results) == 1 else None
+        if node is None or len(node.variables) != 1 or not types.is_float(node.result):
+            return
+        conv = _convolution(node.variables[0])
+        if conv is None or (scaling := packed.scaling(conv)) is None:
+            return
+        multiplier, bias = scaling
+        activation = _ACTIVATIONS.get(op.name, node.activation)
+        if (affine := node.affine()) is not None:
+            multiplier, bias = multiplier * affine[0], bias * affine[0] + affine[1]
+        elif op.name not in _ACTIVATIONS:
+            return
+        # The op's activation comes before its multiplier, so the two must commute.
+        commutes = not bias.any() and np.all(
+            multiplier >= 0 if activation == "RELU" else multiplier == 1
+        )
+        fused = tfl.activation(conv)
+        if commutes and fused == "NONE" and compatibility.can_change_output(conv, self.target):
+            fused, activation = activation, "NONE"
+        if affine is None and activation != "NONE":
+            return
+        # Staying in place keeps the convolution next to its lq.Quantize.
+        at_conv, b = Builder(conv), Builder(op)
+        y = packed.revise(
+            at_conv,
+            conv,
+            post_activation_multiplier=at_conv.floats(multiplier),
+            post_activation_bias=at_conv.floats(bias),
+            fused_activation_function=fused,
+        )
+        replace(node.result, b.reshape(b.activate(y, activation), types.shape(node.result)))
+
+
+def _convolution(value: SSAValue) -> BinaryConvOp | None:
+    """The convolution whose float output, perhaps reshaped, is `value` and nothing else."""
+    shape = types.shape(value)
+    while value.has_one_use() and isinstance(op := value.owner, Operation):
+        if isinstance(op, BinaryConvOp):
+            usable = types.is_float(value) and shapes.can_reshape(types.shape(value), shape)
+            return op if usable else None
+        if not (shapes.is_plain_reshape(op) and shapes.keeps_channels(op)):
+            break
+        value = op.operands[0]
+    return None

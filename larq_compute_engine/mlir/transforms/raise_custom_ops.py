@@ -1,0 +1,115 @@
+"""The inverse of `legalize`, so that converted files can be inspected and optimised further."""
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from flatbuffers import flexbuffers
+from xdsl.context import Context
+from xdsl.dialects import builtin
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from larq_compute_engine.mlir.analysis import graph
+from larq_compute_engine.mlir.dialects import convolutions, lq, tfl, types
+from larq_compute_engine.mlir.dialects.convolutions import BinaryConvOp
+from larq_compute_engine.mlir.errors import ConversionError
+from larq_compute_engine.mlir.transforms.base import LocalPass
+from larq_compute_engine.mlir.transforms.builder import Builder, replace
+
+
+@dataclass(frozen=True)
+class RaiseCustomOps(LocalPass):
+    """Turns the `Lce…` custom ops of a file into lq ops, and marks their packed tensors."""
+
+    name = "lq-raise-custom-ops"
+    rewrites_control_flow: ClassVar[bool] = True
+
+    def apply(self, ctx: Context, op: builtin.ModuleOp) -> None:
+        super().apply(ctx, op)
+        for function in graph.functions(op):
+            _mark_packed(list(function.body.block.ops))
+            function.update_function_type()
+
+    def rewrite(self, op: Operation) -> None:
+        code = tfl.get(op, "custom_code") if op.name == "tfl.custom" else None
+        if code not in lq.CUSTOM_OPS:
+            return
+        kind, b = lq.CUSTOM_OPS[code], Builder(op)
+        definition = kind.get_irdl_definition()
+        operands = list(op.operands)
+        while issubclass(kind, BinaryConvOp) and 4 <= len(operands) < len(definition.operands):
+            operands.append(b.none())
+        if len(operands) != len(definition.operands) or len(op.results) != 1:
+            raise ConversionError(f"{code} has {len(operands)} inputs, {len(op.results)} outputs")
+        if not all(types.is_tensor(v) and types.shape(v) for v in (*operands[:2], *op.results)):
+            raise ConversionError(f"{code} has an absent or scalar input or output")
+        options = _options(code, bytes.fromhex(tfl.get(op, "custom_options", "")))
+        properties = {key: _property(code, key, options) for key in definition.properties}
+        replace(op.results[0], b.create(kind, operands, op.results[0].type, **properties))
+        if op.parent is not None:
+            Rewriter.erase_op(op)
+
+
+def _options(code: str, data: bytes) -> dict[str, Any]:
+    try:
+        options = flexbuffers.Loads(data) if data else {}
+    except (struct.error, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise ConversionError(f"the options of {code} are corrupt") from error
+    return options if isinstance(options, dict) else {}
+
+
+def _property(code: str, key: str, options: dict[str, Any]) -> int | str:
+    value = options.get(key)
+    if not isinstance(value, int) or abs(value) >= 2**31:
+        raise ConversionError(f"{code} lacks the integer option {key}")
+    if key not in lq.CODED_OPTIONS:
+        return int(value)
+    if not 0 <= value < len(lq.CODED_OPTIONS[key]):
+        raise ConversionError(f"{code} has an unknown {key}: {value}")
+    return lq.CODED_OPTIONS[key][value]
+
+
+def _mark(value: SSAValue, channels: int | None) -> None:
+    """The first count wins; the verifiers report any that disagree."""
+    if channels is not None and types.channels(value) is None:
+        marked = types.tensor(types.shape(value), types.element(value), types.PackedAttr(channels))
+        Rewriter.replace_value_with_new_type(value, marked)
+
+
+def _filter_channels(op: BinaryConvOp) -> int:
+    channels = op.channels_in.value.data
+    if isinstance(op, convolutions.BDepthwiseConv2dOp):
+        return channels * op.depth_multiplier.value.data
+    by_words = types.words(channels) // max(types.shape(op.filter)[-1], 1)
+    return channels // max(tfl.get(op, "groups", by_words), 1)
+
+
+def _mark_packed(ops: list[Operation]) -> None:
+    """A file gives only words, so the channel counts come from the ops around each tensor."""
+    for op in ops:
+        if isinstance(op, lq.QuantizeOp):
+            _mark(op.output, types.shape(op.input)[-1])
+        elif isinstance(op, lq.DequantizeOp):
+            _mark(op.input, types.shape(op.output)[-1])
+        elif isinstance(op, lq.UnpackWeightsOp):
+            _mark(op.signs, math.prod(types.shape(op.output)))
+        elif isinstance(op, BinaryConvOp):
+            _mark(op.input, op.channels_in.value.data)
+            _mark(op.filter, _filter_channels(op))
+            if types.element(op.output) == builtin.i32 and len(types.shape(op.filter)) == 4:
+                _mark(op.output, op.kernel_shape[0])
+    # These keep the channel count, whichever side it is known on.
+    links = [op for op in ops if op.name in ("lq.BMaxPool2d", "tfl.bitwise_xor", "tfl.pad")]
+    links = [
+        op for op in links if types.shape(op.operands[0])[-1:] == types.shape(op.results[0])[-1:]
+    ]
+    for op in links:
+        _mark(op.results[0], types.channels(op.operands[0]))
+    for op in reversed(links):
+        _mark(op.operands[0], types.channels(op.results[0]))
+    for op in links:
+        if isinstance(op, lq.BMaxPool2dOp):
+            _mark(op.input, types.shape(op.input)[-1] * types.WORD_BITS)
+        _mark(op.results[0], types.channels(op.operands[0]))
