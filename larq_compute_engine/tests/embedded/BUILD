@@ -1,0 +1,33 @@
+load("//configs:defs.bzl", "lce_cc_library", "lce_cc_test", "lce_py_binary")
+
+lce_py_binary(
+    name = "generate",
+    srcs = ["generate.py"],
+)
+
+genrule(
+    name = "cases",
+    srcs = ["//larq_compute_engine/tests:conformance_data"],
+    outs = ["cases.cc"],
+    cmd = "$(location :generate) $@ $(SRCS)",
+    tools = [":generate"],
+)
+
+# The conformance models as constants, for targets that have no interpreter to load them with.
+lce_cc_library(
+    name = "embedded",
+    srcs = [
+        "cases.cc",
+        "conformance.cc",
+    ],
+    hdrs = ["conformance.h"],
+    visibility = ["//larq_compute_engine:__subpackages__"],
+    deps = ["//larq_compute_engine/core/ops"],
+)
+
+lce_cc_test(
+    name = "conformance_test",
+    srcs = ["conformance_test.cc"],
+    visibility = ["//larq_compute_engine:__subpackages__"],
+    deps = [":embedded"],
+)
