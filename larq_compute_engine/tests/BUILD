@@ -4,3 +4,12 @@ filegroup(
     srcs = glob(["data/conformance/*"]),
     visibility = ["//larq_compute_engine:__subpackages__"],
 )
+
+test_suite(
+    name = "cc_tests",
+    tests = [
+        "//larq_compute_engine/core/tests",
+        "//larq_compute_engine/tflite/benchmark/tests:timing_test",
+        "//larq_compute_engine/tflite/runtime/tests:model_test",
+    ],
+)

@@ -1,0 +1,74 @@
+// Builds graphs with random contents, as a host would describe them.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_TESTING_TEST_GRAPH_H_
+#define LARQ_COMPUTE_ENGINE_CORE_TESTING_TEST_GRAPH_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "larq_compute_engine/core/graph/graph.h"
+#include "larq_compute_engine/core/testing/dice.h"
+
+namespace compute_engine {
+
+using Buffer = std::vector<uint8_t>;
+using OptionValues = std::map<std::string, int64_t>;
+
+// A FlexBuffer map whose offsets and values are `width` bytes wide.
+Buffer EncodeOptions(const OptionValues& options, size_t width = 8);
+
+struct ConvLayer {
+  OpKind kind = OpKind::kBConv2d;
+  int channels_in = 32, channels_out = 32;
+  int groups = 1;  // Ignored if depthwise.
+  Axis y = {3}, x = {3};
+  int padding = kPaddingSame, pad_values = 1, activation = 0;
+  DataType output_type = DataType::kFloat32;
+};
+
+// Tensors are numbers, and nodes are added by functions that return their output. Packed inputs
+// and filters have random unused bits, which must not matter.
+class TestGraph {
+ public:
+  explicit TestGraph(uint64_t seed) : dice(seed) {}
+
+  int Input(DataType type, const Shape& shape);
+  int Constant(DataType type, const Shape& shape);
+
+  int Custom(OpKind kind, std::vector<int> inputs, const OptionValues& options, DataType type,
+             int channels = 0);
+  int Builtin(OpKind kind, std::vector<int> inputs, const BuiltinOptions& options = {});
+  int Quantize(int input) { return Custom(OpKind::kQuantize, {input}, {}, DataType::kInt32); }
+  int Conv(int input, const ConvLayer& layer);
+
+  // Makes the host hold the tensor, so that it is compared.
+  int Keep(int tensor) {
+    tensors[tensor].external = true;
+    return tensor;
+  }
+  Shape shape(int tensor) const { return tensors[tensor].shape; }
+  template <typename T>
+  T* data(int tensor) {
+    return reinterpret_cast<T*>(values[tensor].data());
+  }
+
+  // It points into this object.
+  Graph Describe() const;
+
+  Dice dice;
+  std::vector<Tensor> tensors;
+  std::vector<Buffer> values;  // By tensor; empty for those that nodes write.
+  std::vector<Node> nodes;
+  std::vector<OptionValues> options;  // By node.
+
+ private:
+  int NewTensor(DataType type, const Shape& shape);
+  int AddNode(Node node, const OptionValues& custom_options, int output);
+
+  mutable std::vector<Buffer> encoded_options_;
+};
+
+}  // namespace compute_engine
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_TESTING_TEST_GRAPH_H_

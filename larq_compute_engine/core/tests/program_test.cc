@@ -1,0 +1,155 @@
+// Fusing, sharing memory, scheduling and threads must not change a single bit.
+#include "larq_compute_engine/core/graph/program.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdlib>
+#include <new>
+
+#include "larq_compute_engine/core/base/aligned_buffer.h"
+#include "larq_compute_engine/core/graph/claim.h"
+#include "larq_compute_engine/core/testing/evaluate.h"
+#include "larq_compute_engine/core/testing/random_graph.h"
+
+namespace {
+std::atomic<size_t> allocations;
+}  // namespace
+
+// Not inlined, as GCC would take the free() for a mismatch.
+__attribute__((noinline)) void* operator new(size_t bytes) {
+  ++allocations;
+  return std::malloc(bytes);
+}
+__attribute__((noinline)) void operator delete(void* data) noexcept { std::free(data); }
+__attribute__((noinline)) void operator delete(void* data, size_t) noexcept { std::free(data); }
+void* operator new(size_t bytes, const std::nothrow_t&) noexcept { return operator new(bytes); }
+
+namespace compute_engine {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr DataType kFloat = DataType::kFloat32;
+
+const Kernel* Fastest() { return SupportedKernels()[0]; }
+
+TestGraph ResidualBlocks(int size, int blocks) {
+  TestGraph graph(0);
+  int value = graph.Input(kFloat, {4, {1, size, size, 32}});
+  for (int block = 0; block < blocks; ++block) {
+    value = graph.Builtin(OpKind::kAdd, {value, graph.Conv(graph.Quantize(value), {})});
+  }
+  graph.Keep(value);
+  return graph;
+}
+
+std::vector<std::string> Steps(const TestGraph& graph) {
+  Program program({Fastest()});
+  EXPECT_STREQ(program.Plan(graph.Describe()).message(), "");
+  std::vector<std::string> steps;
+  for (const StepProfile& step : program.profile()) steps.push_back(step.ops);
+  return steps;
+}
+
+TEST(Program, RandomNetworks) {
+  for (int seed = 0; seed < 250; ++seed) {
+    const size_t band_bytes = seed % 4 == 0 ? ProgramOptions().band_bytes : 1;
+    ASSERT_EQ(FirstDifferenceOnAnyKernel(RandomNetwork(seed), band_bytes), "") << "seed " << seed;
+  }
+}
+
+TEST(Program, NanAndInfinityTakeTheSameCourseOnEveryKernel) {
+  for (int seed = 1000; seed < 1040; ++seed) {
+    TestGraph graph = RandomNetwork(seed);
+    for (size_t i = 0; i < graph.shape(0).elements(); i += 3) {
+      graph.data<float>(0)[i] = graph.dice.Pick({NAN, -NAN, INFINITY, -INFINITY, -0.0F});
+    }
+    ASSERT_EQ(FirstDifferenceOnAnyKernel(graph), "") << "seed " << seed;
+  }
+}
+
+TEST(Program, BlocksThatAdvanceBandByBand) {
+  EXPECT_EQ(FirstDifferenceOnAnyKernel(ResidualBlocks(27, 3), 1), "");
+}
+
+TEST(Program, AResidualBlockIsOneStep) {
+  EXPECT_THAT(Steps(ResidualBlocks(4, 2)),
+              ElementsAre("LceQuantize", "LceBconv2d+ADD+LceQuantize", "LceBconv2d+ADD"));
+}
+
+TEST(Program, ADenseBlockCopiesNothing) {
+  TestGraph graph(0);
+  const Shape channels = {1, {32}};
+  const int input = graph.Input(kFloat, {4, {1, 4, 4, 32}});
+  const int scaled = graph.Builtin(OpKind::kMul, {input, graph.Constant(kFloat, channels)});
+  const int grown = graph.Conv(graph.Quantize(scaled), {});
+  const int slopes = graph.Constant(kFloat, channels);
+  BuiltinOptions last_axis;
+  last_axis.axis = -1;
+  graph.Keep(graph.Builtin(OpKind::kConcatenation,
+                           {scaled, graph.Builtin(OpKind::kPRelu, {grown, slopes})}, last_axis));
+  EXPECT_THAT(Steps(graph), ElementsAre("MUL+LceQuantize", "LceBconv2d+PRELU"));
+}
+
+TEST(Program, MoreStagesThanOneEpilogueHolds) {
+  TestGraph graph = ResidualBlocks(3, 1);
+  int value = graph.nodes.back().output();
+  BuiltinOptions clamp;
+  clamp.min = -1;
+  for (size_t i = 0; i < 2 * kMaxStages; ++i) {
+    graph.Keep(graph.Quantize(value));
+    value = graph.Keep(graph.Builtin(OpKind::kAdd, {value, graph.Constant(kFloat, {})}, clamp));
+  }
+  EXPECT_EQ(FirstDifferenceOnAnyKernel(graph), "");
+}
+
+TEST(Program, ClaimsOnlyFloatOpsThatFuse) {
+  TestGraph graph = ResidualBlocks(3, 1);
+  const int other = graph.Input(kFloat, {1, {8}});
+  graph.Builtin(OpKind::kAdd, {other, other});
+  EXPECT_THAT(ClaimNodes(graph.Describe(), *Fastest()), ElementsAre(true, true, true, false));
+  EXPECT_THAT(ClaimNodes(graph.Describe(), *SupportedKernels().back()),
+              ElementsAre(true, true, false, false));
+}
+
+TEST(Program, IsPlannedAgainForOtherSizes) {
+  ThreadPool pool(2);
+  Program program({Fastest(), pool.threads()});
+  // One pixel takes another product, and so other packed weights.
+  TestGraph graph = ResidualBlocks(14, 2);
+  for (const int size : {9, 1, 14, 2}) {
+    graph.tensors[0].shape = {4, {1, size, size, 32}};
+    ASSERT_STREQ(program.Plan(graph.Describe()).message(), "");
+    std::vector<Buffer> expected = Evaluate(graph);
+    expected[0].resize(graph.tensors[0].bytes());
+    EXPECT_EQ(
+        FirstDifference(program.graph(), expected, RunPlanned(program, graph, pool, Flush::kEnd)),
+        "");
+  }
+}
+
+TEST(Program, RunningAllocatesNothing) {
+  ThreadPool pool(2);
+  for (int seed = 0; seed < 20; ++seed) {
+    const TestGraph graph = RandomNetwork(seed);
+    Program program({Fastest(), pool.threads(), true});
+    const size_t before_planning = allocations;
+    ASSERT_STREQ(program.Plan(graph.Describe()).message(), "");
+    ASSERT_GT(allocations, before_planning);
+    std::vector<AlignedBuffer> buffers;
+    std::vector<void*> addresses;
+    for (const Tensor& tensor : graph.tensors) {
+      addresses.push_back(buffers.emplace_back(tensor.bytes()).data());
+    }
+    const AlignedBuffer workspace(program.workspace_bytes());
+    const size_t before_running = allocations;
+    program.Run(addresses.data(), workspace.data(), pool);
+    EXPECT_EQ(allocations, before_running);
+  }
+}
+
+}  // namespace
+}  // namespace compute_engine
