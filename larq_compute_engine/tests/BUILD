@@ -1,3 +1,5 @@
+load("//configs:defs.bzl", "lce_cc_binary", "lce_py_library", "lce_py_test")
+
 # Single-op models. answers.npz holds NAME.input and NAME.output, from a ±1 NumPy computation.
 filegroup(
     name = "conformance_data",
@@ -13,3 +15,41 @@ test_suite(
         "//larq_compute_engine/tflite/runtime/tests:model_test",
     ],
 )
+
+lce_py_library(
+    name = "conformance",
+    testonly = True,
+    srcs = ["conformance.py"],
+    data = [":conformance_data"],
+    visibility = ["//larq_compute_engine:__subpackages__"],
+)
+
+lce_cc_binary(
+    name = "libregister_ops.so",
+    testonly = True,
+    srcs = ["register_ops.cc"],
+    linkshared = True,
+    deps = [
+        "//larq_compute_engine/tflite/kernels:lce_op_kernels",
+        "@tensorflow//:libtensorflow_cc",
+    ],
+)
+
+[
+    lce_py_test(
+        name = test,
+        srcs = [test + ".py"],
+        data = data,
+        deps = [
+            ":conformance",
+            "//larq_compute_engine:runtime",
+            "//larq_compute_engine/tflite/python/tests:models",
+        ],
+    )
+    for test, data in {
+        "conformance_test": [],
+        "lifetime_test": [],
+        "ops_test": [],
+        "tensorflow_test": [":libregister_ops.so"],
+    }.items()
+]

@@ -7,7 +7,7 @@ lce_py_library(
         "__init__.py",
         "models.py",
     ],
-    visibility = ["//larq_compute_engine/cli:__pkg__"],
+    visibility = ["//larq_compute_engine:__subpackages__"],
 )
 
 lce_py_test(

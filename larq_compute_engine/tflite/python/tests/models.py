@@ -52,6 +52,12 @@ class Graph:
         self.graph.operators.append(operator)
         return output
 
+    def set_options(self, options):
+        """Gives the last op its builtin options."""
+        operator = self.graph.operators[-1]
+        operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__[:-1])
+        operator.builtinOptions = options
+
     def finish(self, inputs, outputs):
         self.graph.inputs, self.graph.outputs = inputs, outputs
         builder = flatbuffers.Builder()

@@ -1,0 +1,154 @@
+"""The ops that LCE 0.16 lacks, and the float ops that the plug-in takes over, against NumPy."""
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose, assert_array_equal
+
+import larq_compute_engine as lce
+from larq_compute_engine.errors import ModelError
+from larq_compute_engine.tflite.python import delegate
+from larq_compute_engine.tflite.python.tests.models import OPS, Graph, random
+
+ACTIVATIONS = schema.ActivationFunctionType
+
+
+@pytest.fixture(params=delegate.supported_kernels(), autouse=True)
+def kernel(request, monkeypatch):
+    monkeypatch.setenv("LCE_KERNEL", request.param)
+
+
+def signs(*shape):
+    return np.random.default_rng(2).choice([-1, 1], size=shape)
+
+
+def pack(values):
+    padding = [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % 32)]
+    return np.packbits(np.pad(values < 0, padding), axis=-1, bitorder="little").view("<i4")
+
+
+def patches(x, pad_value):
+    """The 3×3 windows of x's signs, as [N, H, W, C, 3, 3]."""
+    padded = np.pad(
+        np.where(x < 0, -1, 1), [(0, 0), (1, 1), (1, 1), (0, 0)], constant_values=pad_value
+    )
+    return sliding_window_view(padded, (3, 3), axis=(1, 2))
+
+
+def convolve(graph, x, shape, filters, channels_out, op="LceBconv2d", pad_values=1, **options):
+    """Adds sign and a SAME convolution, whose output is dot / 8 + 0.25."""
+    packed = graph.tensor("packed", (*shape[:3], -(-shape[3] // 32)), "int32")
+    operands = [
+        graph.op("LceQuantize", [x], packed),
+        graph.constant("filter", pack(filters)),
+        graph.constant("multiplier", np.full(channels_out, 0.125, np.float32)),
+        graph.constant("bias", np.full(channels_out, 0.25, np.float32)),
+        -1,
+    ]
+    return graph.op(
+        op,
+        operands,
+        graph.tensor("convolved", (*shape[:3], channels_out)),
+        channels_in=shape[3],
+        stride_height=1,
+        stride_width=1,
+        dilation_height_factor=1,
+        dilation_width_factor=1,
+        padding=0,
+        pad_values=pad_values,
+        fused_activation_function=0,
+        **options,
+    )
+
+
+def run_convolution(x, *arguments, **options):
+    graph = Graph()
+    source = graph.tensor("x", x.shape)
+    result = convolve(graph, source, x.shape, *arguments, **options)
+    return lce.Interpreter(graph.finish([source], [result])).predict(x)
+
+
+@pytest.mark.parametrize("pad_values", [0, 1])
+@pytest.mark.parametrize(("groups", "inputs", "outputs"), [(3, 5, 2), (2, 40, 35), (8, 1, 4)])
+def test_grouped_convolution(groups, inputs, outputs, pad_values):
+    x, filters = random(2, 4, 5, groups * inputs), signs(groups * outputs, 3, 3, inputs)
+    windows = patches(x, pad_values).reshape(2, 4, 5, groups, inputs, 3, 3)
+    dots = np.einsum(
+        "nhwgcij,goijc->nhwgo", windows, filters.reshape(groups, outputs, 3, 3, inputs)
+    )
+    y = run_convolution(x, filters, len(filters), "LceBGroupedConv2d", pad_values, groups=groups)
+    assert_array_equal(y, dots.reshape(2, 4, 5, -1) / 8 + 0.25)
+
+
+@pytest.mark.parametrize("pad_values", [0, 1])
+@pytest.mark.parametrize(("channels", "multiples"), [(3, 1), (70, 1), (20, 3)])
+def test_depthwise_convolution(channels, multiples, pad_values):
+    x, filters = random(2, 4, 5, channels), signs(1, 3, 3, channels * multiples)
+    weights = filters.reshape(3, 3, channels, multiples)
+    dots = np.einsum("nhwcij,ijcm->nhwcm", patches(x, pad_values), weights)
+    op = "LceBDepthwiseConv2d"
+    y = run_convolution(
+        x, filters, channels * multiples, op, pad_values, depth_multiplier=multiples
+    )
+    assert_array_equal(y, dots.reshape(2, 4, 5, -1) / 8 + 0.25)
+
+
+def dense_with_packed_weights(weights, scale, axis):
+    graph = Graph()
+    x = graph.tensor("x", (1, weights.shape[1]))
+    stored = [graph.constant("bits", pack(weights.ravel())), graph.constant("scale", scale)]
+    unpacked = graph.op(
+        "LceUnpackWeights", stored, graph.tensor("weights", weights.shape), axis=axis
+    )
+    y = graph.op(OPS.FULLY_CONNECTED, [x, unpacked, -1], graph.tensor("y", (1, len(weights))))
+    graph.set_options(schema.FullyConnectedOptionsT())
+    return graph.finish([x], [y])
+
+
+@pytest.mark.parametrize("use_xnnpack", [False, True])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_unpacked_weights(axis, use_xnnpack):
+    weights = signs(7, 13)
+    x, scale = random(3, 13), random(weights.shape[axis])
+    model = dense_with_packed_weights(weights, scale, axis)
+    y = lce.Interpreter(model, use_xnnpack=use_xnnpack).predict(x)
+    assert_allclose(y, x @ (weights * np.expand_dims(scale, 1 - axis)).T, atol=1e-5)
+
+
+def test_faulty_packed_weights_are_explained():
+    with pytest.raises(ModelError, match=r"LceUnpackWeights \(node 0\): the scale is \[6\]"):
+        lce.Interpreter(dense_with_packed_weights(signs(7, 13), random(6), 0))
+
+
+def test_float_ops_around_a_convolution_survive_resizing():
+    graph, shape = Graph(), (-1, -1, -1, 40)
+    filters, shift, slope = signs(40, 3, 3, 40), random(40), random(1, 1, 40) / 2
+
+    def builtin(code, inputs, options=None, channels=40):
+        output = graph.op(code, inputs, graph.tensor("value", (*shape[:3], channels)))
+        if options:
+            graph.set_options(options)
+        return output
+
+    x = graph.tensor("x", shape)
+    y = builtin(OPS.SUB, [graph.constant("shift", shift), x], schema.SubOptionsT())
+    y = convolve(graph, y, shape, filters, 40)
+    y = builtin(OPS.PRELU, [y, graph.constant("slope", slope)])
+    y = builtin(OPS.ADD, [x, y], schema.AddOptionsT(fusedActivationFunction=ACTIVATIONS.RELU6))
+    y = builtin(OPS.MUL, [y, x], schema.MulOptionsT())
+    y = builtin(OPS.CONCATENATION, [y, x], schema.ConcatenationOptionsT(axis=-1), 80)
+    y = builtin(OPS.RELU_N1_TO_1, [y], channels=80)
+    pool = schema.Pool2DOptionsT(strideW=1, strideH=2, filterWidth=3, filterHeight=1)
+    y = builtin(OPS.MAX_POOL_2D, [y], pool, 80)
+    interpreter = lce.Interpreter(graph.finish([x], [y]), num_threads=2)
+
+    for size in [(1, 5, 6), (2, 30, 21), (1, 1, 1)]:
+        x = random(*size, 40)
+        y = np.einsum("nhwcij,oijc->nhwo", patches(shift - x, 1), filters) / 8 + 0.25
+        y = np.clip(x + np.where(y < 0, y * slope, y), 0, 6) * x
+        y = np.clip(np.concatenate([y, x], axis=-1), -1, 1)
+        y = np.pad(y[:, ::2], [(0, 0), (0, 0), (1, 1), (0, 0)], constant_values=-np.inf)
+        assert_allclose(
+            interpreter.predict(x), sliding_window_view(y, 3, axis=2).max(-1), atol=1e-5
+        )

@@ -1,0 +1,51 @@
+"""The plain custom kernels, and the plug-in, inside TensorFlow's own interpreter."""
+
+import ctypes
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_array_equal
+from tensorflow.lite.python.interpreter import InterpreterWithCustomOps
+
+import larq_compute_engine as lce
+from larq_compute_engine.tests import conformance
+from larq_compute_engine.tflite.python.tests import models
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*tf.lite.Interpreter is deprecated")
+
+ctypes.CDLL(str(Path(__file__).with_name("libregister_ops.so")), ctypes.RTLD_GLOBAL)
+
+
+def with_kernels(model, registerer="RegisterFast", **options):
+    return InterpreterWithCustomOps([registerer], model_content=model, **options)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("registerer", ["RegisterFast", "RegisterReference"])
+def test_the_kernels_pass_every_conformance_model(registerer, threads):
+    for name in conformance.NAMES:
+        interpreter = with_kernels(conformance.model(name), registerer, num_threads=threads)
+        conformance.check(name, conformance.run(interpreter, conformance.sample(name)))
+
+
+def test_the_kernels_follow_a_resize():
+    interpreter = with_kernels(models.binary_convolution((1, -1, -1, 64)))
+    for shape in [(1, 5, 5, 64), (1, 9, 4, 64), (1, 3, 3, 64)]:
+        interpreter.resize_tensor_input(0, shape)
+        x = models.random(*shape)
+        assert_array_equal(conformance.run(interpreter, x), models.binary_convolution_of(x))
+
+
+def test_the_kernels_explain_a_faulty_model():
+    with pytest.raises(RuntimeError, match="LceBconv2d: 65 channels need 3 words"):
+        with_kernels(models.binary_convolution(channels_in=65)).allocate_tensors()
+
+
+def test_the_plug_in_loads():
+    interpreter = tf.lite.Interpreter(
+        model_content=models.binary_convolution(),
+        experimental_delegates=[tf.lite.experimental.load_delegate(lce.delegate_path())],
+    )
+    x = models.random(1, 5, 6, 64)
+    assert_array_equal(conformance.run(interpreter, x), models.binary_convolution_of(x))
