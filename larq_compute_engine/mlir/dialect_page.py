@@ -17,7 +17,8 @@ _INTRODUCTION = """\
 
 The converter holds a model in two [xDSL](https://xdsl.dev) dialects. `tfl` has one op for each
 builtin operator of the `.tflite` schema: `CONV_2D` is `tfl.conv_2d`, with its options as
-properties. `lq` has the binary ops, whose bytes in a file are given in [the op format](op-format.md).
+properties. `lq` has the binary ops, whose bytes in a file are given in
+[the op format](op-format.md).
 
 ```sh
 lce opt model.tflite --elide-constants 64          # Print a file as MLIR.
@@ -65,8 +66,8 @@ def render() -> str:
             "## Ops\n",
             *ops,
             "## Passes\n",
-            "Options go in braces, as in `lq-binarize{compatible=true}`. `lce opt` also has xDSL's\n"
-            "`canonicalize`, `cse` and `dce`.\n",
+            "Options go in braces, as in `lq-binarize{compatible=true}`.\n"
+            "`lce opt` also has xDSL's `canonicalize`, `cse` and `dce`.\n",
             "| Pass | What it does | Options |\n|---|---|---|\n" + "".join(passes),
         ]
     )

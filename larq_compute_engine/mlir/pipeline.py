@@ -11,6 +11,8 @@ from larq_compute_engine.mlir.options import Options
 from larq_compute_engine.mlir.target import Target
 from larq_compute_engine.mlir.transforms.binarize import Binarize
 from larq_compute_engine.mlir.transforms.default_int8_range import DefaultInt8Range
+from larq_compute_engine.mlir.transforms.drop_padded_weights import DropPaddedWeights
+from larq_compute_engine.mlir.transforms.factor_scale import FactorScale
 from larq_compute_engine.mlir.transforms.fold_constants import FoldConstants
 from larq_compute_engine.mlir.transforms.fold_flatten import FoldFlatten
 from larq_compute_engine.mlir.transforms.fold_flip import FoldFlip
@@ -36,7 +38,8 @@ from larq_compute_engine.mlir.transforms.unpack_weights import UnpackWeights
 
 _PASSES: tuple[type[ModulePass], ...] = (
     *(RaiseCustomOps, FoldConstants, ResolveShapes, FoldStraightThrough, UndoSpaceToBatch),
-    *(Uint8ToInt8, RecognizeSign, LowerBsign, SinkDequantize, Binarize, FoldReshapes),
+    *(FactorScale, Uint8ToInt8, RecognizeSign, LowerBsign, DropPaddedWeights, SinkDequantize),
+    *(Binarize, FoldReshapes),
     *(FuseEpilogue, FoldFlatten, MergeQuantizes, HoistQuantize, FuseThreshold, DefaultInt8Range),
     *(Int8Interface, FuseInt8, FoldFlip, PackWeights, UnpackWeights, StripDequantize, Legalize),
 )
@@ -63,10 +66,12 @@ def recognition(target: Target) -> list[ModulePass]:
         ResolveShapes(),
         FoldStraightThrough(),
         UndoSpaceToBatch(),
+        FactorScale(),
         Uint8ToInt8(),
         RecognizeSign(),
         LowerBsign(),
         FuseInt8(target.compatible, target.xcore),
+        DropPaddedWeights(),
         SinkDequantize(target.compatible, target.xcore),
     ]
 

@@ -68,13 +68,16 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def _strided_slice(op: Operation, x: Array, *limits: Array) -> Any:
-    if x.ndim != 1 or any(tfl.get(op, key) for key in ("ellipsis_mask", "new_axis_mask", "offset")):
+    if any(tfl.get(op, key) for key in ("ellipsis_mask", "new_axis_mask", "offset")):
         return None
-    begin, end, stride = (int(limit[0]) for limit in limits)
-    if tfl.get(op, "shrink_axis_mask"):
-        return x[begin]
-    start = None if tfl.get(op, "begin_mask") else begin
-    return x[start : None if tfl.get(op, "end_mask") else end : stride]
+    index: list[int | slice] = []
+    for axis, (begin, end, stride) in enumerate(zip(*limits, strict=True)):
+        shrinks, from_start, to_end = (
+            tfl.get(op, f"{key}_mask", 0) >> axis & 1 for key in ("shrink_axis", "begin", "end")
+        )
+        part = slice(None if from_start else begin, None if to_end else end, stride)
+        index.append(int(begin) if shrinks else part)
+    return x[tuple(index)]
 
 
 _OTHERS: dict[str, Callable[..., Any]] = {

@@ -125,6 +125,14 @@ def node(value: SSAValue) -> Node | None:
     return found if found.variables else None
 
 
+def is_quantized(value: SSAValue, depth: int = 6) -> bool:
+    """Whether a step lies a little arithmetic before `value`. This is a hint, and no proof."""
+    op = tfl.producer(value, *STEPS, "tfl.add", "tfl.sub", "tfl.mul", "tfl.div")
+    if op is None or depth == 0:
+        return False
+    return op.name in STEPS or any(is_quantized(v, depth - 1) for v in op.operands)
+
+
 def bounds(root: SSAValue, nodes: Sequence[Node]) -> Callable[[Array, Array], Interval]:
     """The function that bounds the last node's result, given bounds on `root`."""
 

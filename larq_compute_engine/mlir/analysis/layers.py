@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from larq_compute_engine.mlir.analysis import constants
+from larq_compute_engine.mlir.analysis import constants, names
 from larq_compute_engine.mlir.dialects import tfl, types
 from larq_compute_engine.mlir.dialects.semantics import Window
 from larq_compute_engine.mlir.dialects.types import Array
@@ -47,6 +47,10 @@ class Layer:
         return self.op.results[0]
 
     @property
+    def name(self) -> str:
+        return names.layer_name(self.output, self.filter, self.input)
+
+    @property
     def output_axis(self) -> int:
         """The axis of the filter that counts output channels."""
         rank = len(types.shape(self.filter))
@@ -56,7 +60,7 @@ class Layer:
 
     @functools.cached_property
     def weights(self) -> Array | None:
-        """Constant weights with the output channel first: [O, KH, KW, C / groups] for 2-D layers."""
+        """Constant weights, output channel first: [O, KH, KW, C / groups] for 2-D layers."""
         array = constants.constant(self.filter)
         if array is None or array.dtype != np.float32 or array.size == 0:
             return None
@@ -123,8 +127,21 @@ def has_channel_scales(weights: Array) -> bool:
     return len(profiles) > 1
 
 
+def row_centers(weights: Array) -> Array | None:
+    """c such that weights[o] is c[o] ± one value throughout, as for weights of 0 and 1."""
+    axes = tuple(range(1, weights.ndim))
+    for rows in (weights[:4], weights):
+        low, high = rows.min(axes, keepdims=True), rows.max(axes, keepdims=True)
+        if not (np.minimum(rows - low, high - rows) <= TOLERANCE * (high - low)).all():
+            return None
+    return np.asarray((low + high) / 2).reshape(-1)
+
+
+def is_symmetric(weights: Array) -> bool:
+    """Whether the weights are signs times scales, with no offset."""
+    return row_magnitudes(weights) is not None or has_channel_scales(weights)
+
+
 def has_binary_weights(found: Layer) -> bool:
     weights = found.weights
-    if weights is None:
-        return False
-    return row_magnitudes(weights) is not None or has_channel_scales(weights)
+    return weights is not None and (is_symmetric(weights) or row_centers(weights) is not None)

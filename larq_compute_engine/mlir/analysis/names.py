@@ -22,6 +22,9 @@ _LAYER_OP = re.compile(
 )
 
 
+_OWN_INPUT_OP = re.compile(r"(.+/.+?)/(PadV2|(\w+_sign|ste_\w+|do_re_fa)(_\d+)?/)")
+
+
 def suffixed(name: str, suffix: str) -> str:
     return name + suffix if name else ""
 
@@ -31,7 +34,7 @@ def flipped(bits: SSAValue) -> str:
     return name.removesuffix(BITS) + FLIPPED_BITS if name.endswith(BITS) else name
 
 
-def layer_name(output: SSAValue, weights: SSAValue) -> str:
+def layer_name(output: SSAValue, weights: SSAValue, source: SSAValue) -> str:
     """A short name for a layer. The stock converter joins the names of all ops that it fuses."""
     given = tfl.name_of(weights)
     if given.endswith(FILTER):
@@ -39,5 +42,8 @@ def layer_name(output: SSAValue, weights: SSAValue) -> str:
     parts = tfl.name_of(output).split(";")
     for part in parts + given.split(";"):
         if _LAYER_OP.search(part):
-            return _LAYER_OP.sub("", part)
+            return _LAYER_OP.sub("", part).removesuffix("/separable_conv2d")
+    # Grouped convolutions and last layers lose their names, but their own quantizers do not.
+    if owner := _OWN_INPUT_OP.match(tfl.name_of(source).partition(";")[0]):
+        return owner[1]
     return re.sub(r"/BiasAdd\d*$", "", parts[0])

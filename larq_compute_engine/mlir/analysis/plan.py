@@ -39,6 +39,11 @@ class Plan:
     padding: Padding
     split: bool
     """Input channels have scales of their own, so each is convolved alone and summed in float."""
+    by_tap: bool
+    """Pixels have scales of their own, so each tap is convolved alone and summed in float."""
+    centers: Array | None
+    """What was subtracted from each filter to make its two values opposites. If set, `weights`
+    has a filter of ones after each group's own, whose result puts that back."""
 
 
 def plan(layer: Layer, target: Target) -> Plan | Refusal | None:
@@ -56,6 +61,9 @@ def plan(layer: Layer, target: Target) -> Plan | Refusal | None:
     weights, window = layer.weights, layer.window
     image = _as_image(types.logical_shape(signs.bits))
     groups = image[3] // weights.shape[3]
+    centers = None if layers.is_symmetric(weights) else layers.row_centers(weights)
+    if centers is not None:
+        weights = _centered(weights, centers, groups)
     scale = scale_shape(signs)
     gains = np.abs(np.broadcast_to(signs.gain, image[3:])).reshape(groups, -1)
     split = (
@@ -68,16 +76,19 @@ def plan(layer: Layer, target: Target) -> Plan | Refusal | None:
         rings = padding.rings_of(signs, window, layer.padding, types.shape(layer.input)[1:3])
     # A run-time scale applies to the signs but not to the padding, which is then added apart.
     inner = rings if signs.scale is None else [_with_zero(ring) for ring in rings]
-    chosen = padding.choose(signs, inner, window, target)
+    varies = bool(set(scale[1:-1]) - {1})
+    by_tap = varies and (bool(rings) or window != semantics.Window())
+    chosen = Padding() if by_tap else padding.choose(signs, inner, window, target)
     apart = signs.scale is not None and any(ring.value.any() for ring in rings)
-    if chosen is None or (apart and -1 in image[1:3]):
+    if chosen is None or ((apart or by_tap) and -1 in image[1:3]):
         return Refusal("its padding depends on a dynamic image size", _STATIC_SIZE)
-    if set(scale[1:-1]) - {1} and (split or rings or window != semantics.Window()):
+    if (varies and split) or (by_tap and groups > 1):
         return Refusal(
-            "its input has a run-time scale that differs from pixel to pixel",
+            "it has groups or channel scales, and a run-time scale that differs between pixels",
             "apply that scale after the layer",
         )
-    found = Plan(layer, signs, weights, bias.reshape(-1), groups, image, rings, chosen, split)
+    bias = bias.reshape(-1)
+    found = Plan(layer, signs, weights, bias, groups, image, rings, chosen, split, by_tap, centers)
     return _check_split(found) or _check_target(found, target) or found
 
 
@@ -85,6 +96,14 @@ def scale_shape(signs: Signs) -> Shape:
     """The shape of the run-time scale, at the rank of the signs."""
     shape = () if signs.scale is None else types.shape(signs.scale)
     return (1,) * (len(types.shape(signs.bits)) - len(shape)) + shape
+
+
+def _centered(weights: Array, centers: Array, groups: int) -> Array:
+    rows = weights - centers[:, None, None, None]
+    rows = np.copysign(np.abs(rows).max((1, 2, 3), keepdims=True), rows)
+    grouped = rows.reshape(groups, -1, *rows.shape[1:])
+    extended = np.concatenate([grouped, np.ones_like(grouped[:, :1])], axis=1)
+    return extended.reshape(-1, *rows.shape[1:])
 
 
 def _with_zero(ring: Ring) -> Ring:

@@ -1,12 +1,13 @@
 """Recognises two-valued quantizers by what they compute."""
 
+import itertools
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
-from larq_compute_engine.mlir.analysis import constants, elementwise, shapes, steps
+from larq_compute_engine.mlir.analysis import constants, elementwise, graph, shapes, steps
 from larq_compute_engine.mlir.analysis.elementwise import Node
 from larq_compute_engine.mlir.dialects import semantics, tfl, types
 from larq_compute_engine.mlir.dialects.types import Array
@@ -18,6 +19,10 @@ _LARGEST_EPSILON = 1.001e-3
 # How far from zero the threshold of a self-normalising quantizer may lie; see `_normalised`.
 _NEAR_ZERO = 1e-6
 _KEEPS_RANGE = (*shapes.RESHAPES, "tfl.transpose", "tfl.max_pool_2d", "tfl.average_pool_2d")
+
+
+# The tensor that a computation starts from, its ops in order, and whether one is `_normalised`.
+_Region = tuple[SSAValue, list[Node], bool]
 
 
 @dataclass(frozen=True)
@@ -38,19 +43,18 @@ class Recognizer:
         self._solved: dict[Hashable, steps.Step | None] = {}
 
     def recognize(self, value: SSAValue) -> Quantizer | None:
-        """The shortest elementwise computation ending in `value` that has just two results."""
+        """An elementwise computation that ends in `value` and has just two results."""
         last = elementwise.node(value) if types.is_float(value) else None
         if last is None or not (last.name in elementwise.STEPS or len(last.variables) > 1):
             return None
         if types.shape(value)[-1:] in ((), (-1,)):
             return None
         regions = list(self._regions(last))
-        real = [region for region in regions if types.is_float(region[0])]
+        real = [each for each in regions if types.is_float(each[0]) or types.is_int8(each[0])]
         for lenient in (False, True):
-            for root, nodes, normalised in real:
-                found = self._solve(root, nodes, lenient)
-                if found and not (normalised and np.abs(found.threshold).max() > _NEAR_ZERO):
-                    return found
+            for index, region in enumerate(real):
+                if found := self._solve_region(region, lenient):
+                    return self._lengthened(found, real[index:], lenient)
         for root, nodes, normalised in regions:
             if types.is_bool(root) and not normalised:
                 evaluate = elementwise.bounds(root, nodes)
@@ -59,14 +63,39 @@ class Recognizer:
                     return Quantizer(root, np.zeros(1, np.float32), low, high)
         return None
 
-    def _regions(self, last: Node) -> Iterator[tuple[SSAValue, list[Node], bool]]:
+    def _lengthened(self, found: Quantizer, regions: list[_Region], lenient: bool) -> Quantizer:
+        """Takes in the ops in front that nothing else needs, such as the RELU of a heaviside."""
+        for (_, shorter, _), region in itertools.pairwise(regions):
+            nodes = region[1]
+            inside = {node.result.owner for node in nodes}
+            for node in nodes[: -len(shorter)]:
+                # An int8 tensor stays, because its range is part of the model.
+                private = inside.issuperset(graph.users(node.result))
+                if not (private and node.is_uniform and types.is_float(node.result)):
+                    return found
+            longer = types.is_float(region[0]) and self._solve_region(region, lenient)
+            if not (
+                longer and (longer.low == found.low).all() and (longer.high == found.high).all()
+            ):
+                return found
+            found = longer
+        return found
+
+    def _solve_region(self, region: _Region, lenient: bool) -> Quantizer | None:
+        root, nodes, normalised = region
+        found = self._solve(root, nodes, lenient)
+        return (
+            None if found and normalised and np.abs(found.threshold).max() > _NEAR_ZERO else found
+        )
+
+    def _regions(self, last: Node) -> Iterator[_Region]:
         """Ever longer computations that make `last.result` from one tensor."""
         nodes: list[Node] = []
         frontier, normalised = {last.result}, False
         while len(nodes) < _MAX_NODES:
             latest = max(frontier, key=lambda value: self._order.get(value, -1))
             special = _normalised(latest)
-            if (added := special or elementwise.node(latest)) is None:
+            if (added := special or _self_divided(latest) or elementwise.node(latest)) is None:
                 return
             normalised |= special is not None
             nodes = [added, *nodes]
@@ -90,7 +119,7 @@ class Recognizer:
             step = self._solved[key]
             if step is not None and (step.before != step.after).any():
                 threshold = np.where(step.before == step.after, 0, steps.float_at(step.cut))
-                # Underflow inside the chain can move a step at zero by a few of the smallest floats.
+                # Underflow in the chain can move a step at zero by a few of the smallest floats.
                 at_zero = np.where(threshold > 0, steps.TINY, 0)
                 threshold = np.where(np.abs(threshold) < 1e-30, at_zero, threshold)
                 arrays = (threshold.astype(np.float32), step.before, step.after)
@@ -156,6 +185,23 @@ class _Normalised(Node):
     def bound(self, known: dict[SSAValue, elementwise.Interval]) -> elementwise.Interval:
         u = self.variables[0]
         return super().bound({u: (np.clip(known[u][0], -1, 1), np.clip(known[u][1], -1, 1))})
+
+
+def _self_divided(value: SSAValue) -> Node | None:
+    """x / |x| and |x| / x, which intervals cannot bound. At 0 they are NaN, and we make them 1."""
+    divide = tfl.producer(value, "tfl.div")
+    if divide is None or tfl.activation(divide) != "NONE" or not types.is_float(value):
+        return None
+    for x, other in itertools.permutations(divide.operands):
+        if (magnitude := tfl.producer(other, "tfl.abs")) and magnitude.operands[0] is x:
+            return _SelfDivided("tfl.sign", (x,), value)
+    return None
+
+
+class _SelfDivided(Node):
+    def bound(self, known: dict[SSAValue, elementwise.Interval]) -> elementwise.Interval:
+        low, high = known[self.variables[0]]
+        return 2 * np.heaviside(low, 1) - 1, 2 * np.heaviside(high, 1) - 1
 
 
 def _scalar(value: SSAValue) -> float | None:

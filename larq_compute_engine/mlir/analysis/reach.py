@@ -12,7 +12,10 @@ MOVERS = {
     *("tfl.mirror_pad", "tfl.tile", "tfl.resize_nearest_neighbor"),
     *("tfl.space_to_depth", "tfl.depth_to_space", "tfl.split_v", "tfl.unpack"),
 }
-_OTHER_CARRIERS = {"tfl.concatenation", "tfl.split", "tfl.max_pool_2d", "tfl.pad", "tfl.padv2"}
+_OTHER_CARRIERS = {
+    *("tfl.concatenation", "tfl.split", "tfl.pad", "tfl.padv2"),
+    *("tfl.max_pool_2d", "tfl.reduce_max"),
+}
 _MAX_VISITS = 64
 
 
@@ -20,8 +23,8 @@ def _carries_signs(op: Operation, value: SSAValue) -> bool:
     if op.name not in arithmetic.ELEMENTWISE:
         return op.name in MOVERS or op.name in _OTHER_CARRIERS
     others = [v for v in op.operands if v is not value and not constants.is_constant(v)]
-    scales = op.name == "tfl.mul" and all(types.shape(v) != types.shape(value) for v in others)
-    return scales or not others
+    smaller = all(types.shape(v) != types.shape(value) for v in others)
+    return not others or (smaller and op.name in ("tfl.mul", "tfl.div"))
 
 
 def feeds_binary_weights(value: SSAValue) -> bool:

@@ -1,5 +1,6 @@
 """Reshapes, and the shape arithmetic that models with dynamic dimensions do at run time."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -12,7 +13,7 @@ from larq_compute_engine.mlir.dialects.types import Array, Shape
 
 RESHAPES = ("tfl.reshape", "tfl.expand_dims", "tfl.squeeze")
 
-_MAX_DEPTH = 16
+_MAX_DEPTH = 24
 # Sizes to try for dynamic dimensions. Being consecutive, they leave every remainder of a
 # dilation rate up to 12.
 _PROBES = range(1009, 1021)
@@ -37,6 +38,11 @@ def can_reshape(source: Shape, result: Shape) -> bool:
 
 def product(sizes: Sequence[int]) -> int:
     return -1 if -1 in sizes else math.prod(sizes)
+
+
+def broadcast(first: Shape, second: Shape) -> Shape:
+    pairs = itertools.zip_longest(first[::-1], second[::-1], fillvalue=1)
+    return tuple(a if b == 1 else b if a == 1 else max(a, b) for a, b in pairs)[::-1]
 
 
 def keeps_channels(op: Operation) -> bool:

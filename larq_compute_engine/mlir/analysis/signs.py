@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from larq_compute_engine.mlir.analysis import constants, elementwise
-from larq_compute_engine.mlir.dialects import lq, tfl, types
+from larq_compute_engine.mlir.dialects import lq, semantics, tfl, types
 from larq_compute_engine.mlir.dialects.semantics import Pair
 from larq_compute_engine.mlir.dialects.types import Array
 
@@ -52,8 +52,11 @@ class Signs:
 def trace(value: SSAValue, depth: int = _MAX_DEPTH) -> Signs | None:
     """Follows `value` back to an lq.Dequantize through elementwise ops and padding."""
     op = value.owner
-    if isinstance(op, lq.DequantizeOp) and types.is_float(value):
-        return Signs(op.input, np.array([-1], np.float32), np.array([1], np.float32))
+    if isinstance(op, lq.DequantizeOp) and not types.is_bool(value):
+        ends = op.unpack(np.array([True, False]))
+        if (quantization := types.quantization(value)) is not None:
+            ends = semantics.to_real(ends, quantization)
+        return Signs(op.input, ends[:1], ends[1:])
     if not isinstance(op, Operation) or depth == 0:
         return None
     if op.name in ("tfl.pad", "tfl.padv2"):
@@ -83,16 +86,21 @@ def trace_real(value: SSAValue) -> Signs | None:
     return trace(value) if types.is_float(value) or types.is_int8(value) else None
 
 
-def _padded(op: Operation, depth: int) -> Signs | None:
+def pad_of(op: Operation) -> Pad | None:
+    """What a tfl.pad or tfl.padv2 adds, if that is constant."""
     amounts, given = tfl.stored(op.operands[1]), tfl.operand(op, 2)
     fill = np.zeros(1, np.float32) if given is None else constants.constant(given)
     if amounts is None or fill is None or amounts.shape != (len(types.shape(op.results[0])), 2):
         return None
-    inner = None if amounts[-1].any() or (amounts < 0).any() else trace(op.operands[0], depth)
-    if inner is None:
+    if not amounts.size or not fill.size or (amounts < 0).any():
         return None
-    pad = Pad(tuple((int(before), int(after)) for before, after in amounts), fill.reshape(-1)[:1])
-    return dataclasses.replace(inner, pads=(*inner.pads, pad))
+    return Pad(tuple((int(before), int(after)) for before, after in amounts), fill.reshape(-1)[:1])
+
+
+def _padded(op: Operation, depth: int) -> Signs | None:
+    pad = pad_of(op)
+    inner = None if pad is None or any(pad.amounts[-1]) else trace(op.operands[0], depth)
+    return inner and pad and dataclasses.replace(inner, pads=(*inner.pads, pad))
 
 
 def _scaled(op: Operation, depth: int) -> Signs | None:

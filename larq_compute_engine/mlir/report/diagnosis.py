@@ -3,7 +3,15 @@
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from larq_compute_engine.mlir.analysis import constants, elementwise, graph, layers, plan, signs
+from larq_compute_engine.mlir.analysis import (
+    arithmetic,
+    constants,
+    elementwise,
+    graph,
+    layers,
+    plan,
+    signs,
+)
 from larq_compute_engine.mlir.analysis.layers import Layer
 from larq_compute_engine.mlir.analysis.plan import Refusal
 from larq_compute_engine.mlir.dialects import lq, tfl, types
@@ -49,7 +57,9 @@ def _is_quantizer(op: Operation) -> bool:
     if op.name in ("tfl.select", "tfl.select_v2"):
         shape = types.shape(op.results[0])
         return all(
-            constants.per_channel(v, shape) is not None or _path_from_quantizer(v, 2)
+            types.shape(v) != shape
+            or constants.per_channel(v, shape) is not None
+            or _path_from_quantizer(v, 2)
             for v in op.operands[1:]
         )
     return isinstance(op, lq.DequantizeOp) or op.name in elementwise.STEPS
@@ -72,6 +82,8 @@ def _path_from_quantizer(value: SSAValue, distance: int = _MAX_DISTANCE) -> list
         and constants.per_channel(operand, shape) is None
         and not constants.is_constant(operand)
     ]
+    if op.name in arithmetic.ELEMENTWISE:  # A smaller operand is a scale or an offset.
+        sources = [source for source in sources if types.shape(source) == shape]
     paths = [_path_from_quantizer(source, distance - 1) for source in dict.fromkeys(sources)]
     if op.name == "tfl.mul":
         paths = [path for path in paths if path]
@@ -81,9 +93,7 @@ def _path_from_quantizer(value: SSAValue, distance: int = _MAX_DISTANCE) -> list
 def _weights(layer: Layer) -> Refusal:
     weights = layer.weights
     levels = 0 if weights is None else max(len(np.unique(row)) for row in weights[:8])
-    if levels == 2:
-        reason = "its weights take two values that are not opposites, such as 0 and 1"
-    elif levels == 3:
+    if levels == 3:
         reason = "its weights take three values"
     else:
         reason = "its input is quantized, but its weights are not binary"
@@ -101,7 +111,9 @@ def _input(path: list[Operation]) -> Refusal:
             "move the quantizer directly in front of the layer",
         )
     inner = tfl.producer(first.operands[0], *_SUMS)
-    nested = inner and any(tfl.producer(v, *elementwise.STEPS) for v in inner.operands)
+    nested = inner and any(
+        tfl.producer(v, "lq.Dequantize", *elementwise.STEPS) for v in inner.operands
+    )
     if first.name == "tfl.sign" and not nested and not any(op.name in _SUMS for op in path):
         return Refusal(
             "its input quantizer is a plain sign, which has three values: -1, 0 and +1",

@@ -26,7 +26,7 @@ class Row:
     weights: str
     """How the file stores them: "1-bit", "float32" and so on."""
     macs: int | None
-    """Multiply-accumulates for a batch of the declared size, or of one; None if sizes are dynamic."""
+    """Multiply-accumulates for the declared batch, or for one sample; None if dynamic."""
     bytes: int
     subgraph: int
     reason: str | None = None
@@ -77,7 +77,7 @@ def describe(module: builtin.ModuleOp, target: Target) -> list[Row]:
     for index, function in enumerate(graph.functions(module)):
         for op in function.body.block.ops:
             if isinstance(op, BinaryConvOp):
-                name = names.layer_name(op.output, op.filter)
+                name = names.layer_name(op.output, op.filter, op.input)
                 macs = _macs(op.output, op.depth)
                 rows.append(
                     Row(name, graph.builtin_name(op), True, "1-bit", macs, _bytes(op), index)
@@ -101,8 +101,8 @@ def _float_row(layer: layers.Layer, subgraph: int) -> Row:
     weights = str(types.dtype(stored[0].output) or "other") if stored else "computed"
     if isinstance(layer.filter.owner, lq.UnpackWeightsOp):
         weights = "1-bit"
-    name = names.layer_name(layer.output, layer.filter)
-    return Row(name, graph.builtin_name(layer.op), False, weights, macs, _bytes(layer.op), subgraph)
+    kind = graph.builtin_name(layer.op)
+    return Row(layer.name, kind, False, weights, macs, _bytes(layer.op), subgraph)
 
 
 def _macs(tensor: SSAValue, per_element: int) -> int | None:

@@ -155,6 +155,16 @@ class Builder:
             return self.create("tfl.pad", [x, self.ints(amounts)], result)
         return self.create("tfl.padv2", [x, self.ints(amounts), self.floats(value)], result)
 
+    def slice(self, x: SSAValue, start: Shape, shape: Shape, strides: Shape = ()) -> SSAValue:
+        """The part of `shape` that begins at `start`. A dynamic dimension is taken whole."""
+        result = types.with_shape(x, shape)
+        if not set(strides) - {1}:
+            return self.create("tfl.slice", [x, self.ints(start), self.ints(shape)], result)
+        end = np.add(start, np.subtract(shape, 1) * strides) + 1
+        whole = sum(1 << axis for axis, size in enumerate(shape) if size < 0)
+        limits = [self.ints(each) for each in (start, end, strides)]
+        return self.create("tfl.strided_slice", [x, *limits], result, end_mask=whole)
+
     def quantize(self, x: SSAValue, name: str = "") -> SSAValue:
         return named(self.create(lq.QuantizeOp, [x], types.packed(types.shape(x))), name)
 

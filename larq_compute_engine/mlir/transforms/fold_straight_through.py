@@ -10,8 +10,6 @@ from larq_compute_engine.mlir.dialects import tfl, types
 from larq_compute_engine.mlir.transforms.base import LocalPass
 from larq_compute_engine.mlir.transforms.builder import replace
 
-_MAX_DEPTH = 6
-
 
 @dataclass(frozen=True)
 class FoldStraightThrough(LocalPass):
@@ -33,7 +31,7 @@ class FoldStraightThrough(LocalPass):
             left = [(value, factor) for value, factor in total.items() if factor]
             if len(total) == 3 and len(left) == 1 and left[0][1] == 1:
                 kept = left[0][0]
-                if kept.type == result.type and _is_quantized(kept):
+                if kept.type == result.type and elementwise.is_quantized(kept):
                     return replace(result, kept)
 
 
@@ -42,10 +40,3 @@ def _terms(value: SSAValue) -> list[tuple[SSAValue, int]]:
     if op is None or tfl.activation(op) != "NONE":
         return []
     return [(op.operands[0], 1), (op.operands[1], 1 if op.name == "tfl.add" else -1)]
-
-
-def _is_quantized(value: SSAValue, depth: int = _MAX_DEPTH) -> bool:
-    op = tfl.producer(value, *elementwise.STEPS, "tfl.add", "tfl.sub", "tfl.mul", "tfl.div")
-    if op is None or depth == 0:
-        return False
-    return op.name in elementwise.STEPS or any(_is_quantized(v, depth - 1) for v in op.operands)

@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 from xdsl.context import Context
 from xdsl.dialects import builtin
 from xdsl.passes import ModulePass
 
-from larq_compute_engine.mlir.analysis import constants, graph, layers, names
+from larq_compute_engine.mlir.analysis import compatibility, constants, graph, layers, names
 from larq_compute_engine.mlir.dialects import lq, semantics, tfl, types
 from larq_compute_engine.mlir.dialects.types import Array
+from larq_compute_engine.mlir.target import Target
 from larq_compute_engine.mlir.transforms.builder import Builder, named, set_operand
 
 # An op and its three tensors take about this much room.
@@ -20,7 +22,8 @@ _OVERHEAD_BYTES = 256
 class PackWeights(ModulePass):
     """Stores binary weights of float layers as one bit each, through `lq.UnpackWeights`.
 
-    LCE 0.16 lacks that op, so nothing is packed if it saves less than `min_share` of all weights.
+    LCE 0.16 lacks that op. A model that it could run is therefore left alone if packing would save
+    less than `min_share` of all weights.
     """
 
     name = "lq-pack-weights"
@@ -28,19 +31,18 @@ class PackWeights(ModulePass):
     min_share: float | int = 0.01
 
     def apply(self, ctx: Context, op: builtin.ModuleOp) -> None:
-        found: list[tuple[layers.Layer, Array]] = []
-        for function in graph.entry_functions(op):
-            for layer in map(layers.layer, function.body.block.ops):
-                if layer and _saving(layer) > 0 and layer.weights is not None:
-                    scales = layers.row_magnitudes(layer.weights)
-                    found += [] if scales is None else [(layer, scales)]
-        arrays = (
-            tfl.stored(each.output) for each in graph.all_ops(op) if isinstance(each, tfl.ConstOp)
-        )
+        ops = [each for function in graph.entry_functions(op) for each in function.body.block.ops]
+        found = [
+            (layer, scales)
+            for layer in map(layers.layer, ops)
+            if layer and _saving(layer) > 0 and (scales := _scales(layer))
+        ]
+        arrays = (tfl.stored(each.output) for each in ops if isinstance(each, tfl.ConstOp))
         total = sum(array.nbytes for array in arrays if array is not None)
-        if sum(_saving(layer) for layer, _ in found) >= self.min_share * total:
+        worthwhile = sum(_saving(layer) for layer, _ in found) >= self.min_share * total
+        if worthwhile or compatibility.obstacles(op, Target(compatible=True)):
             for layer, scales in found:
-                _pack(layer, scales)
+                _pack(layer, *scales)
 
 
 def _saving(layer: layers.Layer) -> int:
@@ -52,12 +54,35 @@ def _saving(layer: layers.Layer) -> int:
     return 4 * (count - types.words(count) - shape[layer.output_axis]) - _OVERHEAD_BYTES
 
 
-def _pack(layer: layers.Layer, scales: Array) -> None:
+def _scales(layer: layers.Layer) -> tuple[Array, Array] | None:
+    """The magnitudes of binary weights, as a factor per output and a factor per input channel.
+
+    The stock converter makes the second by folding a batch norm into the layer after it.
+    """
+    weights, one = layer.weights, np.ones(1, np.float32)
+    if weights is None:
+        return None
+    if (magnitudes := layers.row_magnitudes(weights)) is not None:
+        return magnitudes, one
+    ungrouped = types.shape(layer.input)[-1:] == weights.shape[-1:]
+    if not (ungrouped and types.is_float(layer.input) and layers.has_channel_scales(weights)):
+        return None
+    if layer.op.name not in ("tfl.conv_2d", "tfl.fully_connected"):
+        return None
+    sizes = np.abs(weights[:, 0, 0])
+    inputs = sizes.max(0) / sizes.max()
+    outputs = sizes[:, inputs.argmax()]
+    product = np.outer(outputs, inputs)
+    return (outputs, inputs) if np.allclose(product, sizes, layers.TOLERANCE, 0) else None
+
+
+def _pack(layer: layers.Layer, outputs: Array, inputs: Array) -> None:
     b, weights = Builder(layer.op), constants.constant(layer.filter)
     assert weights is not None
     signs = b.const(semantics.pack((weights < 0).reshape(-1)), types.packed((weights.size,)))
     unpacked = b.create(
-        lq.UnpackWeightsOp, [signs, b.floats(scales)], layer.filter.type, axis=layer.output_axis
+        lq.UnpackWeightsOp, [signs, b.floats(outputs)], layer.filter.type, axis=layer.output_axis
     )
-    name = names.suffixed(names.layer_name(layer.output, layer.filter), names.FILTER)
-    set_operand(layer.op, 1, named(unpacked, name))
+    set_operand(layer.op, 1, named(unpacked, names.suffixed(layer.name, names.FILTER)))
+    if (inputs != 1).any():
+        set_operand(layer.op, 0, b.affine(layer.input, inputs, 0))

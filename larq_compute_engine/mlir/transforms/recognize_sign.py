@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 
 from larq_compute_engine.mlir.analysis import graph, names, reach
 from larq_compute_engine.mlir.analysis.quantizers import Quantizer, Recognizer
-from larq_compute_engine.mlir.dialects import lq, tfl
+from larq_compute_engine.mlir.dialects import lq, tfl, types
 from larq_compute_engine.mlir.transforms.builder import Builder, named, replace
 
 
@@ -40,7 +40,10 @@ def _is_sign(found: Quantizer) -> bool:
 
 
 def _build(b: Builder, found: Quantizer, value: SSAValue) -> SSAValue:
-    signs = b.create(lq.BsignOp, [b.affine(found.root, 1, -found.threshold)], value.type)
+    root = found.root
+    if types.is_int8(root):
+        root = b.create("tfl.dequantize", [root], value.type)
+    signs = b.create(lq.BsignOp, [b.affine(root, 1, -found.threshold)], value.type)
     result = b.affine(signs, (found.high - found.low) / 2, (found.high + found.low) / 2)
     if result is not signs:
         named(signs, names.suffixed(tfl.name_of(value), names.SIGNS))

@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from larq_compute_engine.mlir.analysis import layers, quantizers, reach, shapes
-from larq_compute_engine.mlir.analysis.signs import Pad, Signs, trace_real
+from larq_compute_engine.mlir.analysis.signs import Pad, Signs, pad_of, trace_real
 from larq_compute_engine.mlir.dialects import semantics, tfl, types
 from larq_compute_engine.mlir.dialects.types import Shape
 from larq_compute_engine.mlir.transforms import bits as packed
@@ -29,8 +29,13 @@ class SinkDequantize(TargetedPass):
             return _prepare_dense(layer) if layer.kind == "dense" else None
         if op.name == "tfl.concatenation":
             return _concatenate(op)
+        if op.name in ("tfl.pad", "tfl.padv2"):
+            return _pad_channels(op)
+        if op.name == "tfl.shape":
+            return _measure(op)
         pools, index = op.name == "tfl.max_pool_2d", int(op.name == "tfl.split")
-        if not (pools or index or op.name in reach.MOVERS) or len(op.operands) <= index:
+        moves = op.name in reach.MOVERS or op.name == "tfl.reduce_max"
+        if not (pools or index or moves) or len(op.operands) <= index:
             return
         signs = trace_real(op.operands[index])
         if signs is None or any(types.shape(result)[-1:] in ((), (-1,)) for result in op.results):
@@ -135,6 +140,9 @@ def _reshape(b: Builder, given: Signs, before: Shape, after: Shape) -> Signs | N
 
 def _reshape_scale(b: Builder, scale: SSAValue, before: Shape, after: Shape) -> SSAValue | None:
     shape = (1,) * (len(before) - len(types.shape(scale))) + types.shape(scale)
+    if set(shape[1:-1]) - {1} and shapes.without_units(before) == shapes.without_units(after):
+        sizes = iter(size for size, whole in zip(shape, before, strict=True) if whole != 1)
+        return b.reshape(scale, tuple(1 if whole == 1 else next(sizes) for whole in after))
     if set(shape[1:-1]) - {1} or (shape[0] != 1 and before[0] != after[0]):
         return None
     if shape[-1] == 1 or before[-1] == after[-1]:
@@ -153,6 +161,8 @@ def _move(b: Builder, op: Operation, index: int, given: Signs) -> list[Signs] | 
     stays = order is not None and order[-1] == len(order) - 1
     if not (given.is_uniform or stays) or (given.scale and set(types.shape(given.scale)) - {1}):
         return None
+    if op.name == "tfl.reduce_max" and (given.scale or (given.low > given.high).any()):
+        return None
     results, pads = [types.shape(result) for result in op.results], []
     signs: Signs | None = given
     if order is not None and not any(any(pad.amounts[order[-1]]) for pad in given.pads):
@@ -167,6 +177,23 @@ def _move(b: Builder, op: Operation, index: int, given: Signs) -> list[Signs] | 
     moved = b.clone(op, operands, *(types.with_shape(x, shape) for shape in results))
     scale = signs.scale and b.reshape(signs.scale, (1,))
     return [Signs(b.quantize(r), signs.low, signs.high, scale, tuple(pads)) for r in moved.results]
+
+
+def _pad_channels(op: Operation) -> None:
+    pad, result = pad_of(op), op.results[0]
+    given = trace_real(op.operands[0]) if pad and any(pad.amounts[-1]) else None
+    if not (pad and given and given.is_uniform and reach.feeds_binary_weights(result)):
+        return
+    b = Builder(op)
+    if signs := _absorb_pads(b, dataclasses.replace(given, pads=(*given.pads, pad))):
+        replace(result, _build(b, signs, result.type))
+
+
+def _measure(op: Operation) -> None:
+    """Signs need not be unpacked only to learn their shape."""
+    unpacking = tfl.producer(op.operands[0], "lq.Dequantize")
+    if packing := unpacking and tfl.producer(unpacking.operands[0], "lq.Quantize"):
+        set_operand(op, 0, packing.operands[0])
 
 
 def _concatenate(op: Operation) -> None:

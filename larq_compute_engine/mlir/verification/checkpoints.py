@@ -59,9 +59,7 @@ def find(source: func.FuncOp, converted: func.FuncOp) -> list[Checkpoint]:
             twin = unique.get(name.removesuffix(names.BITS).removesuffix(names.FLIPPED_BITS))
             if twin is None or (quantizer := recognizer.recognize(twin)) is None:
                 continue
-        elif twin is None or types.element(twin) != types.element(value):
-            continue
-        elif not (types.is_float(value) or types.is_int8(value) or types.channels(value)):
+        elif twin is None or not _is_comparable(twin, value):
             continue
         found[value] = Checkpoint(_label(value, found), twin, value, quantizer)
     ends = zip(outputs(source), outputs(converted), strict=True)
@@ -71,11 +69,18 @@ def find(source: func.FuncOp, converted: func.FuncOp) -> list[Checkpoint]:
     ]
 
 
+def _is_comparable(source: SSAValue, converted: SSAValue) -> bool:
+    numeric = types.is_float(converted) or types.is_int8(converted) or types.channels(converted)
+    return bool(numeric) and types.element(source) == types.element(converted)
+
+
 def _label(value: SSAValue, earlier: dict[SSAValue, Checkpoint]) -> str:
     current = value
     while isinstance(op := current.owner, Operation) and op.operands:
-        if isinstance(op, BinaryConvOp) or layers.layer(op):
-            return names.layer_name(op.results[0], op.operands[1])
+        if isinstance(op, BinaryConvOp):
+            return names.layer_name(op.output, op.filter, op.input)
+        if layer := layers.layer(op):
+            return layer.name
         current = next((v for v in op.operands if not constants.is_constant(v)), op.operands[0])
         if current in earlier:
             break

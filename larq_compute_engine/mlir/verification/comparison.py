@@ -66,7 +66,8 @@ def _compare_signs(
 ) -> Comparison:
     quantizer = point.quantizer
     assert quantizer is not None
-    values, root = source[point.source], source[quantizer.root].astype(np.float64)
+    values = real(source[point.source], point.source)
+    root = real(source[quantizer.root], quantizer.root).astype(np.float64)
     expected = np.abs(values - quantizer.low) < np.abs(values - quantizer.high)
     differs = expected.reshape(negative.shape) ^ negative
     # A channel whose two values are equal has no sign to get wrong.

@@ -38,7 +38,8 @@ def batches(inputs: Sequence[SSAValue], arrays: Sequence[Array]) -> list[list[Ar
         sizes = zip(shape[1:], array.shape[1:], strict=False)
         if array.ndim != len(shape) or not array.size or any(n not in (-1, m) for n, m in sizes):
             raise InputError(
-                f"input '{tfl.name_of(value)}' needs shape {list(shape)}, but got {list(given.shape)}"
+                f"input '{tfl.name_of(value)}' needs shape {list(shape)}, "
+                f"but got {list(given.shape)}"
             )
         if not shape:
             columns.append([array])
