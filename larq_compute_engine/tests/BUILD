@@ -11,6 +11,7 @@ test_suite(
     name = "cc_tests",
     tests = [
         "//larq_compute_engine/core/tests",
+        "//larq_compute_engine/tests/arm:neon_test",
         "//larq_compute_engine/tflite/benchmark/tests:timing_test",
         "//larq_compute_engine/tflite/runtime/tests:model_test",
     ],

@@ -2,6 +2,10 @@
 
 #ifdef LCE_X86_64
 #include <cpuid.h>
+#elif defined(LCE_AARCH64) && defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(LCE_AARCH64) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace compute_engine {
@@ -26,6 +30,26 @@ CpuFeatures DetectCpuFeatures() {
   if ((saved_state & kZmmState) != kZmmState || (ebx & kAvx512Bits) != kAvx512Bits) return features;
   return features | kAvx512 | ((ecx & bit_AVX512VPOPCNTDQ) != 0 ? kAvx512Vpopcntdq : 0);
 }
+
+#elif defined(LCE_AARCH64) && defined(__APPLE__)
+
+CpuFeatures DetectCpuFeatures() {
+  int present = 0;
+  size_t bytes = sizeof(present);
+  const bool known =
+      sysctlbyname("hw.optional.arm.FEAT_DotProd", &present, &bytes, nullptr, 0) == 0;
+  return kNeon | (known && present != 0 ? kDotprod : 0);
+}
+
+#elif defined(LCE_AARCH64) && defined(__linux__)
+
+CpuFeatures DetectCpuFeatures() {
+  return kNeon | ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? kDotprod : 0);
+}
+
+#elif defined(LCE_NEON)
+
+CpuFeatures DetectCpuFeatures() { return kNeon; }
 
 #else
 

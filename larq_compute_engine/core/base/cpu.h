@@ -6,6 +6,11 @@
 
 #if defined(__x86_64__)
 #define LCE_X86_64
+#elif defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)
+#define LCE_NEON  // Part of AArch64. An ARMv7 build has it if its flags say so.
+#if defined(__aarch64__)
+#define LCE_AARCH64
+#endif
 #endif
 
 namespace compute_engine {
@@ -16,6 +21,8 @@ constexpr CpuFeatures kPopcnt = 1 << 0;
 constexpr CpuFeatures kAvx2 = 1 << 1;
 constexpr CpuFeatures kAvx512 = 1 << 2;  // F, BW, DQ and VL.
 constexpr CpuFeatures kAvx512Vpopcntdq = 1 << 3;
+constexpr CpuFeatures kNeon = 1 << 8;
+constexpr CpuFeatures kDotprod = 1 << 9;
 
 struct CpuFeatureName {
   CpuFeatures feature;
@@ -23,10 +30,9 @@ struct CpuFeatureName {
 };
 
 inline constexpr CpuFeatureName kCpuFeatureNames[] = {
-    {kPopcnt, "popcnt"},
-    {kAvx2, "avx2"},
-    {kAvx512, "avx512bw"},
-    {kAvx512Vpopcntdq, "avx512vpopcntdq"},
+    {kPopcnt, "popcnt"},   {kAvx2, "avx2"},
+    {kAvx512, "avx512bw"}, {kAvx512Vpopcntdq, "avx512vpopcntdq"},
+    {kNeon, "neon"},       {kDotprod, "dotprod"},
 };
 
 // What both this CPU and the operating system support.

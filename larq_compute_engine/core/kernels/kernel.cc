@@ -24,6 +24,13 @@ const Kernel kKernels[] = {
     {"avx2", kPopcnt | kAvx2, true, &kAvx2LookupMatmul, &kAvx2LookupMatmul, &kAvx2RowMatmul,
      &kAvx2Routines},
 #endif
+#ifdef LCE_AARCH64
+    {"neon_dotprod", kNeon | kDotprod, true, &kNeonDotprodMatmul, &kNeonDotprodMatmul,
+     &kNeonDotprodMatmul, &kNeonRoutines},
+#endif
+#ifdef LCE_NEON
+    {"neon", kNeon, true, &kNeonMatmul, &kNeonMatmul, &kNeonMatmul, &kNeonRoutines},
+#endif
 #ifdef __wasm_simd128__
     {"simd128", 0, true, &kSimd128Matmul, &kSimd128Matmul, &kSimd128RowMatmul, &kSimd128Routines},
 #endif

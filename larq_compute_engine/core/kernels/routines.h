@@ -22,6 +22,15 @@ extern const VectorRoutines kAvx512Routines;
 extern const Matmul kAvx512VpopcntMatmul;
 #endif
 
+#ifdef LCE_NEON
+extern const Matmul kNeonMatmul;
+extern const VectorRoutines kNeonRoutines;
+#endif
+
+#ifdef LCE_AARCH64
+extern const Matmul kNeonDotprodMatmul;
+#endif
+
 #ifdef __wasm_simd128__
 extern const Matmul kSimd128Matmul;
 extern const Matmul kSimd128RowMatmul;

@@ -16,7 +16,10 @@ GuardedBuffer::GuardedBuffer(size_t bytes, size_t alignment, Flush flush) {
   void* mapping = mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   mapping_ = static_cast<char*>(mapping);
-  if (mprotect(mapping_ + page, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  // QEMU refuses to protect no bytes.
+  if (usable > 0 && mprotect(mapping_ + page, usable, PROT_READ | PROT_WRITE) != 0) {
+    throw std::bad_alloc();
+  }
   std::memset(mapping_ + page, 0xD7, usable);
   data_ = mapping_ + page + (flush == Flush::kEnd ? usable - RoundUp(bytes, alignment) : 0);
 }
