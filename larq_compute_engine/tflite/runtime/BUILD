@@ -22,11 +22,14 @@ lce_cc_library(
         exclude = PUBLIC_HEADERS,
     ),
     hdrs = PUBLIC_HEADERS,
-    linkopts = [
-        "-ldl",
-        # Where the tarball keeps libLiteRt, seen from its bin/ and its lib/.
-        "-Wl,-rpath,$$ORIGIN/../lib",
-    ],
+    # Where the tarball keeps libLiteRt, seen from its bin/ and its lib/.
+    linkopts = select({
+        "//configs/arm:macos": ["-Wl,-rpath,@loader_path/../lib"],
+        "//conditions:default": [
+            "-Wl,-rpath,$$ORIGIN/../lib",
+            "-ldl",
+        ],
+    }),
     visibility = ["//visibility:public"],
     deps = [
         "//larq_compute_engine/tflite/kernels:delegate",
@@ -39,7 +42,10 @@ lce_cc_library(
 
 lce_cc_binary(
     name = "liblce.so",
-    linkopts = ["-Wl,-soname,liblce.so"],
+    linkopts = select({
+        "//configs/arm:macos": ["-Wl,-install_name,@rpath/liblce.so"],
+        "//conditions:default": ["-Wl,-soname,liblce.so"],
+    }),
     linkshared = True,
     visibility = ["//visibility:public"],
     deps = [":runtime"],

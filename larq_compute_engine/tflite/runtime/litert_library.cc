@@ -13,8 +13,10 @@ namespace {
 
 #ifdef __APPLE__
 constexpr char kFileName[] = "libLiteRt.dylib";
+constexpr char kSearchPrefix[] = "@rpath/";
 #else
 constexpr char kFileName[] = "libLiteRt.so";
+constexpr char kSearchPrefix[] = "";
 #endif
 
 Error Unusable(const std::string& cause) {
@@ -24,7 +26,8 @@ Error Unusable(const std::string& cause) {
 
 litert::Functions Load() {
   const char* chosen = std::getenv("LCE_LITERT_LIBRARY");
-  const std::string path = chosen != nullptr && *chosen != '\0' ? chosen : kFileName;
+  const std::string path =
+      chosen != nullptr && *chosen != '\0' ? chosen : std::string(kSearchPrefix) + kFileName;
   // Never closed: its threads and static objects may outlive any one model.
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Unusable(std::string("cannot load LiteRT: ") + dlerror());
