@@ -31,6 +31,7 @@ _FLAGS = (
     ("input_layer_shape", "SHAPES", "their shapes, such as 1,224,224,3:1,10"),
     ("kernel", "NAME", "the binary kernel (default: LCE_KERNEL's, or the fastest)"),
     ("use_xnnpack", None, "run float and int8 ops on XNNPACK (default: true)"),
+    ("use_accelerate", None, "run float convolutions and dense layers on Accelerate, if built in"),
     ("use_reference_bconv", None, "the same as --kernel=reference"),
     ("use_indirect_bgemm", None, "accepted for LCE 0.16; has no effect"),
     ("enable_op_profiling", None, "also print the time of each op"),
@@ -112,7 +113,8 @@ def run(args: argparse.Namespace) -> int:
 def _heading(report: Report) -> str:
     return (
         f"Kernel {report['kernel']}, threads {report['num_threads']}, "
-        f"XNNPACK {'on' if report['use_xnnpack'] else 'off'}. Times are in ms."
+        f"XNNPACK {'on' if report['use_xnnpack'] else 'off'}"
+        f"{', Accelerate on' if report['use_accelerate'] else ''}. Times are in ms."
     )
 
 

@@ -2,6 +2,7 @@
 package_group(
     name = "users",
     packages = [
+        "//benchmarks/arm",
         "//larq_compute_engine/core/...",
         "//larq_compute_engine/micro/...",
         "//larq_compute_engine/tests/...",

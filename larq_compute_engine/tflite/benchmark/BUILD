@@ -26,6 +26,7 @@ lce_py_library(
         ":__subpackages__",
         "//benchmarks:__subpackages__",
         "//larq_compute_engine/cli:__subpackages__",
+        "//larq_compute_engine/tflite/kernels/accelerate/tests:__pkg__",
     ],
     deps = ["//larq_compute_engine/tflite:init"],
 )

@@ -27,6 +27,8 @@ constexpr Flag kFlags[] = {
     {"input_layer", &Flags::input_layer, "The inputs to resize, such as a,b. Default: all."},
     {"input_layer_shape", &Flags::input_layer_shape, "Their shapes, such as 1,224,224,3:1,10."},
     {"use_xnnpack", &Flags::use_xnnpack, "Run float and int8 ops on XNNPACK."},
+    {"use_accelerate", &Flags::use_accelerate,
+     "Run float convolutions and dense layers on Accelerate. Needs --config=accelerate."},
     {"kernel", &Flags::kernel, "The binary kernel. Default: LCE_KERNEL's, or the fastest."},
     {"use_reference_bconv", &Flags::use_reference_bconv, "The same as --kernel=reference."},
     {"use_indirect_bgemm", &Flags::use_indirect_bgemm, "Accepted for LCE 0.16; has no effect."},

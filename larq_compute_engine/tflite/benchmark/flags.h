@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "larq_compute_engine/tflite/runtime/c_api.h"
+
 namespace compute_engine::benchmark {
 
 struct Flags {
@@ -18,6 +20,7 @@ struct Flags {
   std::string input_layer;
   std::string input_layer_shape;
   bool use_xnnpack = true;
+  bool use_accelerate = LceDefaultOptions().use_accelerate;
   std::string kernel;
   bool use_reference_bconv = false;
   bool use_indirect_bgemm = false;

@@ -43,6 +43,7 @@ lce::Model Load(const Flags& flags) {
   LceOptions options = LceDefaultOptions();
   options.num_threads = flags.num_threads;
   options.use_xnnpack = flags.use_xnnpack;
+  options.use_accelerate = flags.use_accelerate;
   options.kernel = flags.kernel.empty() ? nullptr : flags.kernel.c_str();
   options.profile = flags.enable_op_profiling;
   options.verbose = flags.verbose;

@@ -128,6 +128,9 @@ std::string TextReport(const Measurement& measurement) {
   text += Line("Kernel", m.kernel);
   text += Line("Threads", std::to_string(m.flags.num_threads));
   text += Line("XNNPACK", m.flags.use_xnnpack ? "on" : "off");
+  if (LceDefaultOptions().use_accelerate) {
+    text += Line("Accelerate", m.flags.use_accelerate ? "on" : "off");
+  }
   text += Line("Runs", Format("%zu, after %zu to warm up", m.times.count, m.warmup_runs));
   text += time("Initialisation", m.init_ms) + time("First run", m.first_ms);
   text += time("Minimum", m.times.min) + time("Median", m.times.median);
@@ -148,6 +151,7 @@ std::string JsonReport(const Measurement& measurement) {
              {"kernel_is_simd", Boolean(m.kernel_is_simd)},
              {"num_threads", std::to_string(m.flags.num_threads)},
              {"use_xnnpack", Boolean(m.flags.use_xnnpack)},
+             {"use_accelerate", Boolean(m.flags.use_accelerate)},
              {"warmup_runs", std::to_string(m.warmup_runs)},
              {"runs", std::to_string(m.times.count)},
              {"init_ms", Number(m.init_ms)},

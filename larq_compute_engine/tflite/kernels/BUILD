@@ -10,6 +10,7 @@ lce_cc_library(
         "host_graph.h",
         "partition.h",
     ],
+    visibility = [":__subpackages__"],
     deps = [
         "//larq_compute_engine/core/base",
         "//larq_compute_engine/core/graph",
@@ -33,6 +34,8 @@ lce_cc_library(
         "//larq_compute_engine/core/graph",
         "//larq_compute_engine/core/kernels",
         "//larq_compute_engine/core/threads",
+        "//larq_compute_engine/tflite/kernels/accelerate",
+        "//larq_compute_engine/tflite/kernels/accelerate:blas",
     ],
     alwayslink = True,
 )

@@ -9,6 +9,8 @@
 
 #include "larq_compute_engine/core/graph/claim.h"
 #include "larq_compute_engine/core/graph/validate.h"
+#include "larq_compute_engine/tflite/kernels/accelerate/blas.h"
+#include "larq_compute_engine/tflite/kernels/accelerate/nodes.h"
 #include "larq_compute_engine/tflite/kernels/delegate_options.h"
 #include "larq_compute_engine/tflite/kernels/partition.h"
 
@@ -117,7 +119,8 @@ Status Apply(TfLiteContext& context, Delegate& delegate) {
     LCE_REQUIRE(replaced == kTfLiteOk, "the interpreter does not hand over the binary layers");
     run.clear();
   }
-  return {};
+  if (!delegate.options.accelerate) return {};
+  return accelerate::TakeFloatLayers(context, &delegate.host);
 }
 
 // Calls `visit(StepProfile&)` for each step in order, until it returns true.
@@ -201,6 +204,8 @@ int LceKernelIsSimd(const char* name) {
   const lce::Kernel* kernel = nullptr;
   return lce::SelectKernel(name, &kernel).ok() && kernel->simd ? 1 : 0;
 }
+
+int LceHasAccelerate() { return lce::accelerate::LinkedBlas() != nullptr ? 1 : 0; }
 
 int LceDelegateProfileRow(const TfLiteDelegate* delegate, size_t index, LceProfileRow* row) {
   const auto copy_if_wanted = [&](const lce::StepProfile& step) {

@@ -18,6 +18,8 @@ struct TfLiteDelegate;
 //   num_threads          1 to 256; the default is the interpreter's thread count.
 //   kernel               A name from LceSupportedKernels(); overrides the LCE_KERNEL variable.
 //   use_reference_bconv  The same as kernel=reference.
+//   use_accelerate       Run float convolutions and dense layers through CBLAS. On by default if
+//                        LceHasAccelerate(), and otherwise refused.
 //   profile              Time every step, for LceDelegateProfileRow().
 // On a bad option, calls `report` (which may be null) with the cause and returns null.
 // The delegate must outlive the interpreters that use it.
@@ -34,6 +36,8 @@ LCE_PLUGIN_EXPORT const char* LceSupportedKernels(void);
 LCE_PLUGIN_EXPORT const char* LceDefaultKernel(void);
 LCE_PLUGIN_EXPORT const char* LceDelegateKernel(const struct TfLiteDelegate* delegate);
 LCE_PLUGIN_EXPORT int LceKernelIsSimd(const char* name);
+// Whether this was built with --config=accelerate.
+LCE_PLUGIN_EXPORT int LceHasAccelerate(void);
 
 // One fused step, such as a convolution with its residual add. The strings last until the
 // interpreter is resized or destroyed.

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "larq_compute_engine/core/threads/thread_pool.h"
+#include "larq_compute_engine/tflite/kernels/accelerate/blas.h"
 
 namespace compute_engine::tflite {
 namespace {
@@ -32,6 +33,8 @@ Status ParseDelegateOptions(const char* const* keys, const char* const* values, 
                             DelegateOptions* options) {
   const char* kernel = nullptr;
   bool reference = false;
+  const bool has_blas = accelerate::LinkedBlas() != nullptr;
+  options->accelerate = has_blas;
   for (size_t i = 0; i < count; ++i) {
     const std::string_view key = keys[i];
     if (key == "num_threads") {
@@ -40,11 +43,16 @@ Status ParseDelegateOptions(const char* const* keys, const char* const* values, 
       kernel = values[i];
     } else if (key == "use_reference_bconv") {
       LCE_RETURN_IF_ERROR(ParseBool(keys[i], values[i], &reference));
+    } else if (key == "use_accelerate") {
+      LCE_RETURN_IF_ERROR(ParseBool(keys[i], values[i], &options->accelerate));
+      LCE_REQUIRE(has_blas || !options->accelerate,
+                  "use_accelerate needs a build with --config=accelerate, which this one is not");
     } else if (key == "profile") {
       LCE_RETURN_IF_ERROR(ParseBool(keys[i], values[i], &options->profile));
     } else {
       return Status::Error(
-          "unknown option '%.40s'; there are num_threads, kernel, use_reference_bconv and profile",
+          "unknown option '%.40s'; there are num_threads, kernel, use_reference_bconv, "
+          "use_accelerate and profile",
           keys[i]);
     }
   }

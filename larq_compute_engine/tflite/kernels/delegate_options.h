@@ -12,6 +12,7 @@ namespace compute_engine::tflite {
 struct DelegateOptions {
   const Kernel* kernel = nullptr;
   int threads = 0;  // Zero for the interpreter's count.
+  bool accelerate = false;
   bool profile = false;
 };
 

@@ -60,6 +60,7 @@ LceOptions LceDefaultOptions() {
   LceOptions options{};
   options.num_threads = 1;
   options.use_xnnpack = true;
+  options.use_accelerate = LceHasAccelerate() != 0;
   return options;
 }
 

@@ -71,6 +71,9 @@ typedef struct LceOptions {
   // Let LceModelResizeInputs() change dimensions that the model declares fixed. That serves for
   // timing, but ops such as RESHAPE may then give meaningless results.
   bool resize_fixed_dimensions;
+  // Run float convolutions and dense layers through Apple's Accelerate. On by default in a build
+  // with --config=accelerate; any other build refuses it.
+  bool use_accelerate;
 } LceOptions;
 
 // Start from these, then change fields.

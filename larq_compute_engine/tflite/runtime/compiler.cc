@@ -26,9 +26,10 @@ thread_local TfLiteDelegate* delegate_to_apply = nullptr;
 thread_local bool xnnpack_may_log = false;
 
 TfLiteDelegate* CreateDelegate(const LceOptions& options) {
-  std::vector<std::string> keys = {"num_threads", "profile"};
+  std::vector<std::string> keys = {"num_threads", "profile", "use_accelerate"};
   std::vector<std::string> values = {std::to_string(options.num_threads),
-                                     options.profile ? "true" : "false"};
+                                     options.profile ? "true" : "false",
+                                     options.use_accelerate ? "true" : "false"};
   if (options.kernel != nullptr) {
     keys.emplace_back("kernel");
     values.emplace_back(options.kernel);

@@ -17,7 +17,7 @@ _OPS = schema.BuiltinOperator
 _TYPES = schema.TensorType
 
 
-class _Graph:
+class Graph:
     def __init__(self):
         self.subgraph = schema.SubGraphT(tensors=[], operators=[])
         self.model = schema.ModelT(
@@ -69,7 +69,7 @@ def _signs():
 
 def binary(batch: int = 1, channels_in: int = CHANNELS) -> bytes:
     """Two binary layers, then the float ops ABS and CEIL. A `batch` of -1 is dynamic."""
-    graph = _Graph()
+    graph = Graph()
     shape = [batch, SIZE, SIZE, CHANNELS]
     image = value = graph.tensor("image", shape)
     for layer, signs in enumerate(_signs()):
@@ -110,7 +110,7 @@ def binary_answer(image):
 
 def difference_and_product() -> bytes:
     """Outputs z - a and z * a of inputs z and a, which the signature lists the other way round."""
-    graph = _Graph()
+    graph = Graph()
     z, a, difference, product = (
         graph.tensor(f"{name}:0", [-1, 3]) for name in ("z", "a", "difference", "product")
     )
@@ -128,7 +128,7 @@ def difference_and_product() -> bytes:
 
 def dequantize() -> bytes:
     """Turns four int8 values of scale 0.5 and zero point 3 into floats."""
-    graph = _Graph()
+    graph = Graph()
     quantization = schema.QuantizationParametersT(scale=[0.5], zeroPoint=[3])
     levels = graph.tensor("levels", [1, 4], _TYPES.INT8, quantization=quantization)
     values = graph.tensor("values", [1, 4])
@@ -137,7 +137,7 @@ def dequantize() -> bytes:
 
 
 def unknown_op() -> bytes:
-    graph = _Graph()
+    graph = Graph()
     before, after = graph.tensor("before", [1, 4]), graph.tensor("after", [1, 4])
     graph.op("Frobnicate", [before], after)
     return graph.finish([before], [after])
