@@ -48,6 +48,7 @@ lce_cc_binary(
         ],
     )
     for test, data in {
+        "bad_models_test": [],
         "conformance_test": [],
         "lifetime_test": [],
         "ops_test": [],

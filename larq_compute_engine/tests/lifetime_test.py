@@ -31,11 +31,14 @@ def test_interpreters_in_eight_threads():
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_an_interpreter_runs_and_dies_in_a_forked_child(threads):
-    interpreters = [lce.Interpreter(MODEL, num_threads=threads)]
-    interpreters[0].predict(X)
+    # It is large enough for XNNPACK to use its threads too.
+    x = models.random(1, 200, 200, 64)
+    y = models.binary_convolution_of(x)
+    interpreters = [lce.Interpreter(models.binary_convolution(x.shape), num_threads=threads)]
+    interpreters[0].predict(x)
 
     def child():
-        right = np.array_equal(interpreters.pop().predict(X), Y)
+        right = np.array_equal(interpreters.pop().predict(x), y)
         gc.collect()
         sys.exit(0 if right else 1)
 
@@ -43,7 +46,7 @@ def test_an_interpreter_runs_and_dies_in_a_forked_child(threads):
     process.start()
     process.join(30)
     assert process.exitcode == 0
-    assert_array_equal(interpreters[0].predict(X), Y)
+    assert_array_equal(interpreters[0].predict(x), y)
 
 
 def test_a_thousand_interpreters_leave_no_memory_behind():

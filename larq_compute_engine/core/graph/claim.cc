@@ -22,7 +22,7 @@ std::vector<bool> ClaimNodes(const Graph& graph, const Kernel& kernel) {
   const size_t count = graph.nodes.size();
   std::vector<bool> claimed(count), fusable(count);
   for (size_t i = 0; i < count; ++i) {
-    claimed[i] = IsCustom(graph.nodes[i].kind);
+    claimed[i] = IsCustom(graph.nodes[i].kind) || !CheckSizes(graph.tensors, graph.nodes[i]).ok();
     fusable[i] = !kernel.is_reference() && IsFusable(graph, graph.nodes[i]);
   }
 

@@ -9,8 +9,9 @@
 
 namespace compute_engine {
 
-// We take every custom op of ours, even a faulty one, so that the error is ours to explain. We take
-// a float builtin only if it fuses: if it follows a binary convolution or leads to a quantize,
+// We take every custom op of ours, even a faulty one, so that the error is ours to explain, and any
+// op with a tensor over the limit, so that it is refused before the host allocates that. We take a
+// float builtin only if it fuses: if it follows a binary convolution or leads to a quantize,
 // directly or through others that we take. The host's kernels are better at the rest.
 std::vector<bool> ClaimNodes(const Graph& graph, const Kernel& kernel);
 

@@ -21,7 +21,7 @@ constexpr const char* kOpNames[] = {
     "RELU",
     "MAX_POOL_2D",
     "CONCATENATION",
-    "an unsupported op",
+    "Another op",
 };
 static_assert(std::size(kOpNames) == static_cast<size_t>(OpKind::kOther) + 1);
 

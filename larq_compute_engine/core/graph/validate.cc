@@ -36,7 +36,6 @@ Status ConcatenatedShape(const Operands& operands, int axis, Shape* result) {
 }
 
 Status ValidateBuiltin(const Operands& operands, Node& node, Shape* shape) {
-  LCE_REQUIRE(node.kind != OpKind::kOther, "it cannot run here");
   const size_t count = node.kind == OpKind::kConcatenation
                            ? std::max<size_t>(operands.num_inputs, 1)
                            : (IsArithmetic(node.kind) ? 2 : 1);
@@ -65,6 +64,12 @@ Status ValidateCustom(const Validate& validate, const Operands& operands, Node& 
   Spec& spec = node.spec.emplace<Spec>();
   LCE_RETURN_IF_ERROR(validate(operands, &spec));
   *shape = spec.output_shape;
+  // The other axes follow the input, which a host may resize. Rank 0 declares nothing.
+  const Shape& declared = operands.output->shape;
+  LCE_REQUIRE(declared.rank == 0 ||
+                  (declared.rank == shape->rank && declared.channels() == shape->channels()),
+              "the output is declared as %s, but the op gives %s", ShapeText(declared).text,
+              ShapeText(*shape).text);
   return {};
 }
 
@@ -83,7 +88,22 @@ Status CheckDataFlow(const Graph& graph, const Node& node, std::vector<bool>& us
 
 }  // namespace
 
+Status CheckSizes(const std::vector<Tensor>& tensors, const Node& node) {
+  for (const std::vector<int>* side : {&node.inputs, &node.outputs}) {
+    for (const int tensor : *side) {
+      if (tensor == kAbsent || tensors[tensor].shape.rank > kMaxRank) continue;
+      LCE_RETURN_IF_ERROR(
+          CheckShape(tensors[tensor].shape, side == &node.inputs ? "an input" : "an output"));
+    }
+  }
+  return {};
+}
+
 Status ValidateNode(const std::vector<Tensor>& tensors, Node& node, Shape* output_shape) {
+  if (node.kind == OpKind::kOther) {
+    LCE_RETURN_IF_ERROR(CheckSizes(tensors, node));
+    return Status::Error("it cannot run here");
+  }
   LCE_REQUIRE(node.outputs.size() == 1 && node.output() != kAbsent,
               "it must have exactly one output");
   std::vector<const TensorInfo*> inputs;

@@ -7,6 +7,9 @@
 
 namespace compute_engine {
 
+// Checks the limit on the elements of a tensor, which holds for the host's ops too.
+Status CheckSizes(const std::vector<Tensor>& tensors, const Node& node);
+
 // Checks one node against its tensors, fills in its spec, and gives its output's shape.
 Status ValidateNode(const std::vector<Tensor>& tensors, Node& node, Shape* output_shape);
 

@@ -118,7 +118,8 @@ class NetworkMaker {
         packed = graph_.Custom(OpKind::kBMaxPool2d, {packed}, pool, DataType::kInt32);
       }
       if (dice_.OneIn(12))
-        return graph_.Custom(OpKind::kDequantize, {packed}, {}, kFloat, channels);
+        return graph_.Custom(OpKind::kDequantize, {packed}, {}, kFloat,
+                             graph_.shape(packed).WithChannels(channels));
       ConvLayer layer;
       layer.channels_in = layer.channels_out = channels;
       if (dice_.OneIn(4)) {

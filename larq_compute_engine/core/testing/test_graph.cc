@@ -87,11 +87,11 @@ int TestGraph::AddNode(Node node, const OptionValues& custom_options, int output
 }
 
 int TestGraph::Custom(OpKind kind, std::vector<int> inputs, const OptionValues& custom_options,
-                      DataType type, int channels) {
+                      DataType type, const Shape& declared) {
   Node node;
   node.kind = kind;
   node.inputs = std::move(inputs);
-  return AddNode(node, custom_options, NewTensor(type, {1, {channels}}));
+  return AddNode(node, custom_options, NewTensor(type, declared));
 }
 
 int TestGraph::Builtin(OpKind kind, std::vector<int> inputs, const BuiltinOptions& builtin) {

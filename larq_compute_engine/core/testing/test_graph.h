@@ -37,7 +37,7 @@ class TestGraph {
   int Constant(DataType type, const Shape& shape);
 
   int Custom(OpKind kind, std::vector<int> inputs, const OptionValues& options, DataType type,
-             int channels = 0);
+             const Shape& declared = {});
   int Builtin(OpKind kind, std::vector<int> inputs, const BuiltinOptions& options = {});
   int Quantize(int input) { return Custom(OpKind::kQuantize, {input}, {}, DataType::kInt32); }
   int Conv(int input, const ConvLayer& layer);

@@ -139,6 +139,8 @@ TEST_F(Convolution, Weights) {
 }
 
 TEST_F(Convolution, Output) {
+  tensor(kOutput).shape.dims[3] = 16;
+  ExpectError("the output is declared as [1, 4, 4, 16], but the op gives [1, 4, 4, 8]");
   tensor(kOutput).type = DataType::kInt32;
   ExpectError("output_threshold is absent");
   tensor(kOutput).type = DataType::kBool;
@@ -173,9 +175,11 @@ TEST_F(Convolution, SizesThatWouldOverflow) {
 }
 
 TEST_F(Convolution, DataFlow) {
-  node().outputs = {kImage};
+  graph_.nodes.push_back(node());
+  graph_.options.push_back(options());
   ExpectError("its output has already been read or written");
-  node().outputs = {kBias};
+  tensor(kOutput).constant = graph_.data<float>(kImage);
+  tensor(kOutput).constant_bytes = tensor(kOutput).bytes();
   ExpectError("its output is a constant");
   tensor(kImage).external = false;
   EXPECT_THAT(Error(), HasSubstr("nothing writes its input"));

@@ -1,7 +1,9 @@
 """Runs a converted model on NumPy arrays."""
 
+import ctypes
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +21,7 @@ class Interpreter:
     """A model loaded into LiteRT, with its binary layers on our kernels.
 
     It can be pickled, and releases the GIL while it computes. Threads that share one take turns;
-    give each its own to run them in parallel.
+    give each its own to run them in parallel. It may be used after a fork.
 
     Args:
         flatbuffer_model: A .tflite model, as bytes or a path.
@@ -39,25 +41,39 @@ class Interpreter:
     ) -> None:
         model = read_model(flatbuffer_model)
         self._arguments = (model, num_threads, use_reference_bconv, use_indirect_bgemm, use_xnnpack)
+        self._load()
+        self._batcher = Batcher(self._inputs, self._outputs)
+        self._lock = threading.Lock()
+        _LIVE.add(self)
+
+    def _load(self) -> None:
+        model, num_threads, use_reference_bconv, _, use_xnnpack = self._arguments
         self._delegate = load_delegate(num_threads, use_reference_bconv=use_reference_bconv)
         resolvers = litert.OpResolverType
         resolver = resolvers.BUILTIN if use_xnnpack else resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         try:
-            self._litert = litert.Interpreter(
+            host = litert.Interpreter(
                 model_content=model,
                 experimental_delegates=[self._delegate],
                 # XNNPACK's threads spin, so more of them than CPUs is many times slower.
                 num_threads=min(int(num_threads), _available_cpus()),
                 experimental_op_resolver_type=resolver,
             )
-            self._litert.allocate_tensors()
-            self._inputs = [TensorSpec.from_details(d) for d in self._litert.get_input_details()]
-            self._outputs = [TensorSpec.from_details(d) for d in self._litert.get_output_details()]
+            host.allocate_tensors()
+            self._inputs = [TensorSpec.from_details(d) for d in host.get_input_details()]
+            self._outputs = [TensorSpec.from_details(d) for d in host.get_output_details()]
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"cannot load the model: {_cause(error)}") from error
-        self._batcher = Batcher(self._inputs, self._outputs)
+        self._litert = host
         self._allocated_shapes: list[Shape] | None = self.input_shapes
-        self._lock = threading.Lock()
+
+    def _forget_threads(self) -> None:
+        """A forked child lacks XNNPACK's workers, and any thread that was running the model."""
+        if self._arguments[1] > 1 or self._lock.locked():
+            # Running or destroying it would wait for them for ever, so it is never freed.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._litert))
+            self._litert = None
+            self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
@@ -139,6 +155,8 @@ class Interpreter:
     def _run(self, batch: Batch) -> list[Array]:
         shapes = [array.shape for array in batch.arrays]
         with self._lock:
+            if self._litert is None:
+                self._load()
             try:
                 if shapes != self._allocated_shapes:
                     self._resize(shapes)
@@ -158,6 +176,17 @@ class Interpreter:
             self._litert.resize_tensor_input(spec.index, shape)
         self._litert.allocate_tensors()
         self._allocated_shapes = shapes
+
+
+_LIVE: weakref.WeakSet[Interpreter] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for interpreter in _LIVE:
+        interpreter._forget_threads()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def _available_cpus() -> int:
@@ -195,4 +224,4 @@ def _cause(error: Exception) -> str:
     text = " ".join(str(error).split())
     if "not a valid Flatbuffer" in text:
         return "the file is truncated or damaged"
-    return text
+    return text or "there is not enough memory"
