@@ -15,7 +15,7 @@ class Sharer {
       : graph_(graph),
         last_use_(graph.tensors.size()),
         movable_(graph.tensors.size()),
-        holds_slices_(graph.tensors.size()) {
+        overwritable_(graph.tensors.size(), true) {
     for (size_t tensor = 0; tensor < graph.tensors.size(); ++tensor) {
       places_.push_back({static_cast<int>(tensor), 0});
       movable_[tensor] = !graph.tensors[tensor].external;
@@ -25,7 +25,14 @@ class Sharer {
         last_use_[tensor] = &chain;
         if (chain.source == Chain::Source::kPlainOp) movable_[tensor] = false;
       }
-      if (chain.source == Chain::Source::kSlice) holds_slices_[chain.nodes[0]->output()] = true;
+      // The tensors that live in a concatenation may outlast it.
+      const Node& first = *chain.nodes[0];
+      if (chain.source == Chain::Source::kSlice) overwritable_[first.output()] = false;
+      // These read rows other than those that they write, while later steps run between their
+      // bands.
+      if (chain.source == Chain::Source::kMaxPool || chain.source == Chain::Source::kBroadcast) {
+        for (const int tensor : first.inputs) overwritable_[tensor] = false;
+      }
     }
   }
 
@@ -61,13 +68,7 @@ class Sharer {
   }
 
   bool CanOverwrite(const Chain& chain, size_t stage, int tensor) const {
-    // A pool or a broadcast reads rows other than those that it writes.
-    if (chain.source == Chain::Source::kBroadcast ||
-        (chain.source == Chain::Source::kMaxPool && tensor == chain.input)) {
-      return false;
-    }
-    // The tensors that live in a concatenation may outlast it.
-    return last_use_[tensor] == &chain && !holds_slices_[tensor] &&
+    return last_use_[tensor] == &chain && overwritable_[tensor] &&
            graph_.tensors[tensor].shape == chain.shape &&
            std::none_of(chain.stages.begin() + static_cast<ptrdiff_t>(stage), chain.stages.end(),
                         [&](const ChainStage& later) { return later.tensor == tensor; });
@@ -76,7 +77,7 @@ class Sharer {
   const Graph& graph_;
   std::vector<Place> places_;
   std::vector<const Chain*> last_use_;
-  std::vector<bool> movable_, holds_slices_;
+  std::vector<bool> movable_, overwritable_;
 };
 
 }  // namespace

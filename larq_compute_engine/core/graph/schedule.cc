@@ -11,8 +11,21 @@ namespace {
 // With fewer rows than this, a band would spend its time fetching each layer's weights again.
 constexpr size_t kMinBandRows = 128;
 
-size_t BandRows(const std::vector<StepFootprint>& steps, size_t first, size_t end,
-                size_t band_bytes) {
+// The first step finds its inputs complete, so it may be of any kind that works by rows. A step
+// that changes the number of rows is the last.
+size_t EndOfRun(const std::vector<StepFootprint>& steps, size_t first) {
+  const size_t rows = steps[first].layout.rows;
+  size_t end = first + 1;
+  while (end < steps.size() && steps[end - 1].layout.rows == rows && steps[end].layout.rows > 0 &&
+         steps[end].layout.rows_needed && steps[end].layout.input_rows == rows) {
+    ++end;
+  }
+  return end;
+}
+
+size_t CountBands(const std::vector<StepFootprint>& steps, size_t first, size_t end,
+                  size_t band_bytes) {
+  if (end - first == 1) return 1;
   std::map<int, size_t> widest;
   for (size_t step = first; step < end; ++step) {
     for (const auto& [root, row_bytes] : steps[step].buffers) {
@@ -21,9 +34,8 @@ size_t BandRows(const std::vector<StepFootprint>& steps, size_t first, size_t en
   }
   size_t row_bytes = 1;
   for (const auto& [root, bytes] : widest) row_bytes += bytes;
-  const size_t rows = steps[first].layout.rows;
-  const size_t bands = end - first == 1 ? 1 : rows / std::max(band_bytes / row_bytes, kMinBandRows);
-  return CeilDiv(rows, std::max<size_t>(bands, 1));
+  const size_t band_rows = std::max(band_bytes / row_bytes, kMinBandRows);
+  return std::max<size_t>(steps[first].layout.rows / band_rows, 1);
 }
 
 }  // namespace
@@ -32,19 +44,17 @@ Schedule MakeSchedule(const std::vector<StepFootprint>& steps, size_t band_bytes
   Schedule schedule;
   std::vector<size_t> done(steps.size()), wanted(steps.size());
   for (size_t first = 0, end = 0; first < steps.size(); first = end) {
-    // The first step finds its inputs complete, so it may be of any kind that works by rows.
-    const size_t rows = steps[first].layout.rows;
-    for (end = first + 1; end < steps.size(); ++end) {
-      const StepLayout& layout = steps[end].layout;
-      if (layout.rows != rows || layout.lookahead_rows == StepLayout::kWholeInput) break;
-    }
+    end = EndOfRun(steps, first);
     schedule.phases.resize(end, first);
-
-    const size_t band = BandRows(steps, first, end, band_bytes);
-    while (done[end - 1] < rows) {
-      wanted[end - 1] = std::min(rows, done[end - 1] + band);
+    const size_t rows = steps[first].layout.rows, last_rows = steps[end - 1].layout.rows;
+    const size_t band = CeilDiv(last_rows, CountBands(steps, first, end, band_bytes));
+    while (done[end - 1] < last_rows) {
+      wanted[end - 1] = std::min(last_rows, done[end - 1] + band);
       for (size_t step = end - 1; step > first; --step) {
-        wanted[step - 1] = std::min(rows, wanted[step] + steps[step].layout.lookahead_rows);
+        // A pool may leave its last input rows unread, but others may need them.
+        const bool finishes = wanted[step] == steps[step].layout.rows;
+        wanted[step - 1] =
+            finishes ? rows : std::min(rows, steps[step].layout.rows_needed(wanted[step]));
       }
       for (size_t step = first; step < end; ++step) {
         if (wanted[step] > done[step]) schedule.items.push_back({step, done[step], wanted[step]});

@@ -21,8 +21,8 @@ constexpr size_t kSliceChannels = 128;
 // A product may write each row of dots up to the next multiple of this.
 constexpr size_t kDotsPadding = 64;
 
-// The words that a product may read of each activation row: whole cache lines, with one to spare.
-constexpr size_t ActivationRowWords(size_t depth) { return RoundUp(WordsFor(depth) + 1, 16); }
+// The words that a product may read of each activation row: whole cache lines, with two to spare.
+constexpr size_t ActivationRowWords(size_t depth) { return RoundUp(WordsFor(depth) + 2, 16); }
 
 // Bits beyond the depth are zero.
 struct BitRows {

@@ -110,7 +110,7 @@ class BConvStep : public Step {
     const auto keeps_size = [](const Axis& a) { return a.stride == 1 && a.output == a.input; };
     if (keeps_size(window.y) && keeps_size(window.x)) {
       const auto reach = [](const Axis& a) { return std::min(a.At(0, a.filter - 1), a.input); };
-      layout_.lookahead_rows = window.InputPixel(0, reach(window.y), reach(window.x));
+      layout_.Follow(window.InputPixel(0, reach(window.y), reach(window.x)));
     }
   }
 

@@ -33,7 +33,7 @@ class ElementwiseStep : public FloatStep {
  public:
   ElementwiseStep(int input, StageList stages)
       : FloatStep(std::move(stages), kStreamedBlockBytes), input_(input) {
-    layout_.lookahead_rows = 0;
+    layout_.Follow(0);
   }
 
   void Run(const Task& task) const override {
@@ -53,6 +53,13 @@ class MaxPoolStep : public FloatStep {
         window_(window),
         input_(input) {
     layout_.scratch_bytes = layout_.block_rows * row_bytes_;
+    layout_.input_rows = window.InputPixel(window.batch, 0, 0);
+    layout_.rows_needed = [window](size_t end) {
+      const Axis& y = window.y;
+      const int line = static_cast<int>(end - 1) / window.x.output;
+      return window.InputPixel(line / y.output, std::min(y.At(line % y.output, y.filter), y.input),
+                               0);
+    };
   }
 
   void Run(const Task& task) const override {

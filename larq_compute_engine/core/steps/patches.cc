@@ -40,13 +40,33 @@ void CopyWords(Column column, size_t words) {
   }
 }
 
+// Writes `count` bits, at most 56, with one store for each row. A row is filled in rising order, so
+// only the first byte can hold bits that must stay, and a row has words to spare after the last.
+template <typename Source, bool kStartsInByte>
+void AppendBits(Column column, size_t source_bit, size_t target_bit, size_t count) {
+  const uint64_t mask = (uint64_t{1} << count) - 1;
+  const uint32_t* source = column.source + source_bit / kWordBits;
+  auto* target = reinterpret_cast<uint8_t*>(column.target) + target_bit / 8;
+  for (; column.rows > 0; --column.rows) {
+    uint64_t bits = (LoadUnaligned<Source>(source) >> source_bit % kWordBits) & mask;
+    if (kStartsInByte) bits = bits << target_bit % 8 | *target;
+    std::memcpy(target, &bits, sizeof(bits));
+    source += column.source_step;
+    target += column.target_step * sizeof(uint32_t);
+  }
+}
+
 void CopyBits(const Column& column, size_t source_bit, size_t target_bit, size_t bits) {
-  for (size_t done = 0; done < bits; done += kWordBits) {
-    const size_t count = std::min(kWordBits, bits - done);
-    for (size_t row = 0; row < column.rows; ++row) {
-      MergeBits(column.target + row * column.target_step, target_bit + done, count,
-                ReadBits(column.source + row * column.source_step, source_bit + done, count));
-    }
+  while (bits > 0) {
+    const size_t shift = source_bit % kWordBits, count = std::min({bits, size_t{56}, 64 - shift});
+    const bool one_word = shift + count <= kWordBits;
+    const auto append = target_bit % 8 == 0
+                            ? (one_word ? AppendBits<uint32_t, false> : AppendBits<uint64_t, false>)
+                            : (one_word ? AppendBits<uint32_t, true> : AppendBits<uint64_t, true>);
+    append(column, source_bit, target_bit, count);
+    source_bit += count;
+    target_bit += count;
+    bits -= count;
   }
 }
 

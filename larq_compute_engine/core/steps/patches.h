@@ -17,7 +17,8 @@ struct PackedChannels {
 };
 
 // Row i gets the patch of output pixel `begin + i`: `input.count` bits for each tap, with no gaps.
-// Taps in the padding are zero, which means +1, and so is the rest of the row.
+// Taps in the padding are zero, which means +1, and so is the rest of the row, which must have two
+// words to spare unless the channels are whole words.
 void GatherPatches(const Window& window, const PackedChannels& input, size_t begin, size_t end,
                    uint32_t* rows, size_t row_words);
 

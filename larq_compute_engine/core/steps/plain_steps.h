@@ -37,7 +37,7 @@ class QuantizeBytesStep : public Step {
     constexpr size_t kBlockBytes = size_t{64} << 10;
     layout_.rows = spec.output_shape.rows();
     layout_.block_rows = CeilDiv(kBlockBytes, std::max<size_t>(spec.channels, 1));
-    layout_.lookahead_rows = 0;
+    layout_.Follow(0);
   }
 
   void Run(const Task& task) const override {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace compute_engine {
 
@@ -26,15 +27,20 @@ struct Task {
 };
 
 struct StepLayout {
-  static constexpr size_t kWholeInput = SIZE_MAX;
-
   size_t rows = 1, block_rows = 1;
   size_t slices = 1;
   size_t scratch_bytes = 0;
-  // Row r needs no input row beyond r + lookahead_rows, so the step can follow its producer
-  // closely.
-  size_t lookahead_rows = kWholeInput;
+  // For a step that can follow its producer closely: the rows of its input, and how many of those
+  // its own first `end` rows need. Other steps need their whole input.
+  size_t input_rows = 0;
+  std::function<size_t(size_t end)> rows_needed;
   uint64_t binary_macs = 0;
+
+  // Says that row r needs no input row beyond r + lookahead.
+  void Follow(size_t lookahead) {
+    input_rows = rows;
+    rows_needed = [lookahead](size_t end) { return end + lookahead; };
+  }
 };
 
 class Step {

@@ -87,7 +87,9 @@ class NetworkMaker {
 
   int MaxPool(int input) {
     BuiltinOptions options = Activation();
-    options.padding = kPaddingSame;
+    const Shape shape = graph_.shape(input);
+    options.padding =
+        std::min(shape.dims[1], shape.dims[2]) < 3 ? kPaddingSame : dice_.Between(0, 1);
     options.window.y = {dice_.Between(1, 3), dice_.Between(1, 2)};
     options.window.x = {dice_.Between(1, 3), dice_.Between(1, 2)};
     return graph_.Builtin(OpKind::kMaxPool2d, {input}, options);

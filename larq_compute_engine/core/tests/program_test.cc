@@ -75,6 +75,34 @@ TEST(Program, BlocksThatAdvanceBandByBand) {
   EXPECT_EQ(FirstDifferenceOnAnyKernel(ResidualBlocks(27, 3), 1), "");
 }
 
+TEST(Program, APoolThatFollowsBandByBand) {
+  for (const int padding : {kPaddingSame, kPaddingValid}) {
+    for (const Axis axis : {Axis{2, 1}, Axis{3, 2}, Axis{2, 5}}) {
+      TestGraph graph(0);
+      BuiltinOptions pool;
+      pool.padding = padding;
+      pool.window.y = pool.window.x = axis;
+      const int input = graph.Input(kFloat, {4, {2, 24, 19, 3}});
+      const int clamped = graph.Keep(graph.Builtin(OpKind::kRelu, {input}));
+      graph.Keep(graph.Builtin(OpKind::kMaxPool2d, {clamped}, pool));
+      EXPECT_EQ(FirstDifferenceOnAnyKernel(graph, 1), "");
+    }
+  }
+}
+
+// The pool's next band looks back at rows that the sum has already passed.
+TEST(Program, ASumDoesNotOverwriteWhatAPoolStillReads) {
+  TestGraph graph(0);
+  BuiltinOptions pool;
+  pool.padding = kPaddingSame;
+  pool.window.y = pool.window.x = {3};
+  const int input = graph.Builtin(OpKind::kRelu, {graph.Input(kFloat, {4, {1, 30, 30, 32}})});
+  const int packed = graph.Quantize(graph.Builtin(OpKind::kMaxPool2d, {input}, pool));
+  const int convolved = graph.Conv(graph.Keep(packed), {OpKind::kBConv2d, 32, 32, 1, {1}, {1}});
+  graph.Keep(graph.Builtin(OpKind::kAdd, {convolved, input}));
+  EXPECT_EQ(FirstDifferenceOnAnyKernel(graph, 1), "");
+}
+
 TEST(Program, AResidualBlockIsOneStep) {
   EXPECT_THAT(Steps(ResidualBlocks(4, 2)),
               ElementsAre("LceQuantize", "LceBconv2d+ADD+LceQuantize", "LceBconv2d+ADD"));
