@@ -96,48 +96,59 @@ template <typename Simd, bool kDots>
 class Epilogue {
  public:
   static void Run(const EpilogueArgs& args) {
-    using Op = StageOp;
     const size_t whole = args.channels / kWordBits * kWordBits;
-    // The commonest programs are compiled; others are interpreted.
-    const bool done = whole == 0 || TryCompiled<Op::kStoreSigns>(args, whole) ||
-                      TryCompiled<Op::kStoreFloat>(args, whole) ||
-                      TryCompiled<Op::kAdd, Op::kStoreFloat>(args, whole) ||
-                      TryCompiled<Op::kAdd, Op::kClamp, Op::kStoreFloat>(args, whole) ||
-                      TryCompiled<Op::kAdd, Op::kStoreFloat, Op::kStoreSigns>(args, whole) ||
-                      TryCompiled<Op::kMul, Op::kAdd, Op::kStoreSigns>(args, whole);
-    if (!done) {
-      // Eight vectors at a time share the cost of interpreting.
-      constexpr size_t kRows = 8 / Simd::kPerWord;
-      const size_t tiled = args.rows / kRows * kRows;
-      Interpret<kRows, false>(args, 0, tiled, 0, whole);
-      Interpret<1, false>(args, tiled, args.rows, 0, whole);
-    }
-    if (whole < args.channels) Interpret<1, true>(args, 0, args.rows, whole, args.channels);
+    if (whole > 0) RunWords<false>(args, 0, whole);
+    if (whole < args.channels) RunWords<true>(args, whole, args.channels);
   }
 
  private:
-  template <StageOp... kOps>
-  static LCE_INLINE bool TryCompiled(const EpilogueArgs& args, size_t channels) {
+  // The commonest programs are compiled; others are interpreted.
+  template <bool kPartial>
+  static void RunWords(const EpilogueArgs& args, size_t first, size_t end) {
+    using Op = StageOp;
+    if (TryCompiled<kPartial, Op::kStoreSigns>(args, first, end) ||
+        TryCompiled<kPartial, Op::kStoreFloat>(args, first, end) ||
+        TryCompiled<kPartial, Op::kAdd, Op::kStoreFloat, Op::kStoreSigns>(args, first, end)) {
+      return;
+    }
+    if constexpr (kPartial) {
+      Interpret<1, true>(args, 0, args.rows, first, end);
+    } else if (!TryCompiled<false, Op::kAdd, Op::kStoreFloat>(args, first, end) &&
+               !TryCompiled<false, Op::kAdd, Op::kClamp, Op::kStoreFloat>(args, first, end) &&
+               !TryCompiled<false, Op::kMul, Op::kAdd, Op::kStoreSigns>(args, first, end)) {
+      // Eight vectors at a time share the cost of interpreting.
+      constexpr size_t kRows = 8 / Simd::kPerWord;
+      const size_t tiled = args.rows / kRows * kRows;
+      Interpret<kRows, false>(args, 0, tiled, first, end);
+      Interpret<1, false>(args, tiled, args.rows, first, end);
+    }
+  }
+
+  template <bool kPartial, StageOp... kOps>
+  static LCE_INLINE bool TryCompiled(const EpilogueArgs& args, size_t first, size_t end) {
     const Stage* stage = args.stages;
     if (args.stage_count != sizeof...(kOps) || !(((stage++)->op == kOps) && ...)) return false;
-    Compiled<kOps...>(args, channels, std::make_index_sequence<sizeof...(kOps)>());
+    Compiled<kPartial, kOps...>(args, first, end, std::make_index_sequence<sizeof...(kOps)>());
     return true;
   }
 
-  template <StageOp... kOps, size_t... kIndex>
-  static __attribute__((noinline)) void Compiled(const EpilogueArgs args, size_t channels,
+  template <bool kPartial, StageOp... kOps, size_t... kIndex>
+  static __attribute__((noinline)) void Compiled(const EpilogueArgs args, size_t first, size_t end,
                                                  std::index_sequence<kIndex...> /*indices*/) {
     // Copies, which the stores cannot alias.
     const Stage stages[] = {args.stages[kIndex]...};
     const DotScaling scaling = kDots ? *args.scaling : DotScaling{};
+    const size_t count = kPartial ? end - first : kWordBits;
     const char* source = static_cast<const char*>(args.source);
     char* rows[] = {stages[kIndex].data...};
     for (size_t row = 0; row < args.rows; ++row) {
-      for (size_t channel = 0; channel < channels; channel += kWordBits) {
-        FloatWord<Simd, false> word;
-        word.template Start<kDots>(source, scaling, channel, kWordBits);
-        (word.template Apply<kOps>(stages[kIndex], rows[kIndex], channel, kWordBits), ...);
-      }
+      size_t channel = first;
+      do {
+        FloatWord<Simd, kPartial> word;
+        word.template Start<kDots>(source, scaling, channel, count);
+        (word.template Apply<kOps>(stages[kIndex], rows[kIndex], channel, count), ...);
+        channel += kWordBits;
+      } while (!kPartial && channel < end);
       source += args.source_stride_bytes;
       ((rows[kIndex] += stages[kIndex].stride_bytes), ...);
     }

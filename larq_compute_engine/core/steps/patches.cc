@@ -40,34 +40,96 @@ void CopyWords(Column column, size_t words) {
   }
 }
 
-// Writes `count` bits, at most 56, with one store for each row. A row is filled in rising order, so
-// only the first byte can hold bits that must stay, and a row has words to spare after the last.
-template <typename Source, bool kStartsInByte>
-void AppendBits(Column column, size_t source_bit, size_t target_bit, size_t count) {
-  const uint64_t mask = (uint64_t{1} << count) - 1;
-  const uint32_t* source = column.source + source_bit / kWordBits;
-  auto* target = reinterpret_cast<uint8_t*>(column.target) + target_bit / 8;
-  for (; column.rows > 0; --column.rows) {
-    uint64_t bits = (LoadUnaligned<Source>(source) >> source_bit % kWordBits) & mask;
-    if (kStartsInByte) bits = bits << target_bit % 8 | *target;
+void GatherWords(const Window& window, const PackedChannels& input, size_t begin, size_t end,
+                 uint32_t* rows, size_t row_words) {
+  const Axis &x = window.x, &y = window.y;
+  const size_t words = input.count / kWordBits;
+  // If neighbouring taps are neighbours in memory too, a row of the filter is one copy.
+  const bool contiguous = x.dilation == 1 && words == input.pixel_words;
+  window.ForEachUniformRun(begin, end, [&](const PixelRun& run, Range tap_rows, Range taps) {
+    const int taps_at_once = contiguous ? taps.end - taps.begin : 1;
+    for (int row = tap_rows.begin; row < tap_rows.end; ++row) {
+      for (int tap = taps.begin; tap < taps.end; tap += taps_at_once) {
+        const size_t pixel = window.InputPixel(run.image, y.At(run.y, row), x.At(run.x.begin, tap));
+        const size_t target = (static_cast<size_t>(row) * x.filter + tap) * words;
+        CopyWords({input.words + pixel * input.pixel_words + input.first / kWordBits,
+                   x.stride * input.pixel_words, rows + run.offset * row_words + target, row_words,
+                   run.x.size()},
+                  taps_at_once * words);
+      }
+    }
+  });
+}
+
+// With up to 7 bits of the byte that they start in, these fill one 64-bit store.
+constexpr size_t kMaxStripBits = 56;
+
+// `bits` channels of `taps` neighbouring taps, as the filter slides along one line of the input.
+struct Strip {
+  const uint32_t* line;
+  size_t pixel_words, first_channel, bits, taps;
+  int first_x, stride, width;
+  uint32_t* target;
+  size_t target_bit, target_words, rows;
+};
+
+// The taps pass through a shift register. Rows are filled in rising order, so each store need keep
+// only the start of its first byte.
+template <typename Source>
+void CopyStrip(const Strip strip) {
+  const uint32_t* const line = strip.line + strip.first_channel / kWordBits;
+  const uint64_t mask = (uint64_t{1} << strip.bits) - 1;
+  uint64_t window = 0;
+  int x = strip.first_x;
+  const auto slide = [&] {
+    window >>= strip.bits;
+    if (static_cast<unsigned>(x) < static_cast<unsigned>(strip.width)) {
+      const Source word = LoadUnaligned<Source>(line + x * strip.pixel_words);
+      window |= (word >> strip.first_channel % kWordBits & mask) << (strip.taps - 1) * strip.bits;
+    }
+    x += strip.stride;
+  };
+  for (size_t tap = 1; tap < strip.taps; ++tap) slide();
+  auto* target = reinterpret_cast<uint8_t*>(strip.target) + strip.target_bit / 8;
+  for (size_t row = 0; row < strip.rows; ++row, target += strip.target_words * sizeof(uint32_t)) {
+    slide();
+    const uint64_t bits = window << strip.target_bit % 8 | *target;
     std::memcpy(target, &bits, sizeof(bits));
-    source += column.source_step;
-    target += column.target_step * sizeof(uint32_t);
   }
 }
 
-void CopyBits(const Column& column, size_t source_bit, size_t target_bit, size_t bits) {
-  while (bits > 0) {
-    const size_t shift = source_bit % kWordBits, count = std::min({bits, size_t{56}, 64 - shift});
-    const bool one_word = shift + count <= kWordBits;
-    const auto append = target_bit % 8 == 0
-                            ? (one_word ? AppendBits<uint32_t, false> : AppendBits<uint64_t, false>)
-                            : (one_word ? AppendBits<uint32_t, true> : AppendBits<uint64_t, true>);
-    append(column, source_bit, target_bit, count);
-    source_bit += count;
-    target_bit += count;
-    bits -= count;
-  }
+void GatherBits(const Window& window, const PackedChannels& input, size_t begin, size_t end,
+                uint32_t* rows, size_t row_words) {
+  const Axis &x = window.x, &y = window.y;
+  const auto fitting = [&](size_t done) {
+    return std::min({input.count - done, kMaxStripBits, 64 - (input.first + done) % kWordBits});
+  };
+  const bool slides = x.stride == x.dilation && fitting(0) == input.count;
+  const size_t taps_at_once = slides ? kMaxStripBits / input.count : 1, filter = x.filter;
+  window.ForEachRun(begin, end, [&](const PixelRun& run) {
+    const Range tap_rows = y.TapsInside(run.y);
+    for (int row = tap_rows.begin; row < tap_rows.end; ++row) {
+      const size_t line = window.InputPixel(run.image, y.At(run.y, row), 0);
+      for (size_t tap = 0; tap < filter; tap += taps_at_once) {
+        for (size_t done = 0; done < input.count; done += fitting(done)) {
+          const Strip strip = {input.words + line * input.pixel_words,
+                               input.pixel_words,
+                               input.first + done,
+                               fitting(done),
+                               std::min(taps_at_once, filter - tap),
+                               x.At(run.x.begin, static_cast<int>(tap)),
+                               x.stride,
+                               x.input,
+                               rows + run.offset * row_words,
+                               (row * filter + tap) * input.count + done,
+                               row_words,
+                               run.x.size()};
+          const bool one_word = strip.first_channel % kWordBits + strip.bits <= kWordBits;
+          (one_word ? CopyStrip<uint32_t> : CopyStrip<uint64_t>)(strip);
+        }
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -75,29 +137,8 @@ void CopyBits(const Column& column, size_t source_bit, size_t target_bit, size_t
 void GatherPatches(const Window& window, const PackedChannels& input, size_t begin, size_t end,
                    uint32_t* rows, size_t row_words) {
   std::memset(rows, 0, (end - begin) * row_words * sizeof(uint32_t));
-  const Axis &x = window.x, &y = window.y;
   const bool whole_words = input.first % kWordBits == 0 && input.count % kWordBits == 0;
-  // If neighbouring taps are neighbours in memory too, a row of the filter is one copy.
-  const bool contiguous = x.dilation == 1 && input.count == input.pixel_words * kWordBits;
-
-  window.ForEachUniformRun(begin, end, [&](const PixelRun& run, Range tap_rows, Range taps) {
-    const int taps_at_once = contiguous ? taps.end - taps.begin : 1;
-    for (int row = tap_rows.begin; row < tap_rows.end; ++row) {
-      for (int tap = taps.begin; tap < taps.end; tap += taps_at_once) {
-        const size_t pixel = window.InputPixel(run.image, y.At(run.y, row), x.At(run.x.begin, tap));
-        Column column = {input.words + pixel * input.pixel_words, x.stride * input.pixel_words,
-                         rows + run.offset * row_words, row_words, run.x.size()};
-        const size_t target_bit = (static_cast<size_t>(row) * x.filter + tap) * input.count;
-        if (whole_words) {
-          column.source += input.first / kWordBits;
-          column.target += target_bit / kWordBits;
-          CopyWords(column, taps_at_once * (input.count / kWordBits));
-        } else {
-          CopyBits(column, input.first, target_bit, input.count);
-        }
-      }
-    }
-  });
+  (whole_words ? GatherWords : GatherBits)(window, input, begin, end, rows, row_words);
 }
 
 }  // namespace compute_engine
