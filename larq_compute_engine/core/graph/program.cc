@@ -117,10 +117,12 @@ void Program::RunItem(const Schedule::Item& item, char* scratch, ThreadPool::Lea
   const Step& step = *steps_[item.step];
   const StepLayout& layout = step.layout();
   const size_t rows = item.end - item.begin;
-  // Blocks are of equal size and come out even among the threads. Kernels like rows in eights.
+  // Blocks are of equal size and come out even among the threads. Kernels like rows in
+  // eights, but with few blocks that would leave one thread short of work.
   size_t blocks = CeilDiv(rows, layout.block_rows);
   if (blocks > 1 && layout.slices == 1) blocks = RoundUp(blocks, options_.threads);
-  const size_t block_rows = std::min(RoundUp(CeilDiv(rows, blocks), 8), layout.block_rows);
+  const size_t multiple = options_.threads > 1 && blocks < size_t{16} * options_.threads ? 2 : 8;
+  const size_t block_rows = std::min(RoundUp(CeilDiv(rows, blocks), multiple), layout.block_rows);
   blocks = CeilDiv(rows, block_rows);
   lease.ParallelFor(blocks * layout.slices, [&](size_t task, int thread) {
     const size_t begin = item.begin + task % blocks * block_rows;
