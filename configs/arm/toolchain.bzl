@@ -52,6 +52,9 @@ def _toolchain_config(ctx):
             flags = ["-Wl,-rpath," + origin + "/%{runtime_library_search_directories}"],
         )]),
     ]
+    if ctx.attr.macos:
+        # Every Mach-O program is position independent, and Zig refuses the flag that says so.
+        features.append(feature(name = "force_pic_flags"))
     unused = ["cpp", "gcov", "ld", "nm", "objdump", "strip"]
 
     # buildifier: disable=native-cc-common
@@ -66,26 +69,26 @@ def _toolchain_config(ctx):
         abi_version = "local",
         abi_libc_version = "local",
         features = features,
-        # The compiler may lie anywhere, and its headers with it.
-        cxx_builtin_include_directories = ["/"],
+        cxx_builtin_include_directories = ctx.attr.include_directories,
         tool_paths = [tool_path(name = "gcc", path = "c++"), tool_path(name = "ar", path = "ar")] +
                      [tool_path(name = name, path = "/usr/bin/false") for name in unused],
     )
 
 _config = rule(
     implementation = _toolchain_config,
-    attrs = {"macos": attr.bool()},
+    attrs = {"include_directories": attr.string_list(), "macos": attr.bool()},
     provides = [CcToolchainConfigInfo],
 )
 
-def script_toolchain(name, macos):
+def script_toolchain(name, include_directories, macos):
     """Declares the toolchain of a package that holds the scripts `c++` and `ar`.
 
     Args:
       name: The name of the cc_toolchain.
+      include_directories: The folders of the compiler's own headers.
       macos: Whether it makes Mach-O files.
     """
-    _config(name = name + "_config", macos = macos)
+    _config(name = name + "_config", include_directories = include_directories, macos = macos)
     native.filegroup(name = name + "_files", srcs = ["ar", "c++"])
     kinds = ["all", "ar", "compiler", "dwp", "linker", "objcopy", "strip"]
     cc_toolchain(
