@@ -50,6 +50,12 @@ class Reader {
   bool ok_ = true;
 };
 
+// Newlib's strcmp takes 700 bytes of flash.
+bool Equal(const char* left, const char* right) {
+  while (*left != '\0' && *left == *right) ++left, ++right;
+  return *left == *right;
+}
+
 // Error messages must stay valid text, whatever the file holds.
 const char* Printable(const char* name) {
   for (const char* c = name; *c != '\0'; ++c) {
@@ -85,7 +91,7 @@ Status ReadOptions(Bytes buffer, const Option* options, size_t count) {
     LCE_REQUIRE(reader.ok(), "the options are cut short or damaged");
 
     size_t index = 0;
-    while (index < count && std::strcmp(options[index].name, name) != 0) ++index;
+    while (index < count && !Equal(options[index].name, name)) ++index;
     LCE_REQUIRE(index < count, "unknown option '%s'", Printable(name));
     const Option& option = options[index];
     LCE_REQUIRE(type == kTypeInt || type == kTypeUnsigned || type == kTypeBool,

@@ -22,7 +22,7 @@ struct Option {
 
 // Fills in each of the at most 32 `options`. An option that is missing, unknown or out of range is
 // an error. Reads nothing outside `buffer`, whatever it holds.
-Status ReadOptions(Bytes buffer, const Option* options, size_t count);
+LCE_RUNS_ONCE Status ReadOptions(Bytes buffer, const Option* options, size_t count);
 
 }  // namespace compute_engine
 

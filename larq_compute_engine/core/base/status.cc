@@ -1,7 +1,8 @@
 #include "larq_compute_engine/core/base/status.h"
 
 #include <cstdarg>
-#include <cstdio>
+
+#include "larq_compute_engine/core/base/format.h"
 
 namespace compute_engine {
 
@@ -9,7 +10,7 @@ Status Status::Error(const char* format, ...) {
   Status status;
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(status.message_, sizeof(status.message_), format, arguments);
+  FormatList(status.message_, sizeof(status.message_), format, arguments);
   va_end(arguments);
   return status;
 }

@@ -9,7 +9,7 @@ class [[nodiscard]] Status {
   Status() { message_[0] = '\0'; }
 
   // Formats as printf does; a long message is cut.
-  __attribute__((format(printf, 1, 2))) static Status Error(const char* format, ...);
+  __attribute__((cold, format(printf, 1, 2))) static Status Error(const char* format, ...);
 
   bool ok() const { return message_[0] == '\0'; }
   const char* message() const { return message_; }
@@ -19,6 +19,9 @@ class [[nodiscard]] Status {
 };
 
 }  // namespace compute_engine
+
+// Marks code that runs once for each node. It is optimised for size, which microcontrollers lack.
+#define LCE_RUNS_ONCE __attribute__((cold))
 
 #define LCE_RETURN_IF_ERROR(expression)                       \
   do {                                                        \

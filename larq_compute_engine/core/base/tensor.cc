@@ -1,7 +1,8 @@
 #include "larq_compute_engine/core/base/tensor.h"
 
 #include <algorithm>
-#include <cstdio>
+
+#include "larq_compute_engine/core/base/format.h"
 
 namespace compute_engine {
 
@@ -42,11 +43,11 @@ bool Shape::operator==(const Shape& other) const {
 }
 
 ShapeText::ShapeText(const Shape& shape) {
-  int used = snprintf(text, sizeof(text), "[");
+  size_t used = Format(text, sizeof(text), "[");
   for (int axis = 0; axis < std::min(shape.rank, kMaxRank); ++axis) {
-    used += snprintf(text + used, sizeof(text) - used, axis == 0 ? "%d" : ", %d", shape.dims[axis]);
+    used += Format(text + used, sizeof(text) - used, axis == 0 ? "%d" : ", %d", shape.dims[axis]);
   }
-  snprintf(text + used, sizeof(text) - used, "]");
+  Format(text + used, sizeof(text) - used, "]");
 }
 
 Status CheckShape(const Shape& shape, const char* role) {

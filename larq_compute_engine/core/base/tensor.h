@@ -35,12 +35,12 @@ struct Shape {
 
 // "[1, 56, 56, 64]", for messages.
 struct ShapeText {
-  explicit ShapeText(const Shape& shape);
+  LCE_RUNS_ONCE explicit ShapeText(const Shape& shape);
   char text[kMaxRank * 13 + 3];
 };
 
 // Refuses negative dimensions, and ranks and sizes beyond the limits above.
-Status CheckShape(const Shape& shape, const char* role);
+LCE_RUNS_ONCE Status CheckShape(const Shape& shape, const char* role);
 
 struct TensorInfo {
   DataType type = DataType::kOther;

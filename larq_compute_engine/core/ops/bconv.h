@@ -48,7 +48,7 @@ struct BConvSpec {
   int Weight(size_t output_channel, size_t tap, size_t input_channel) const;
 };
 
-Status ValidateBConv(BConvKind kind, const Operands& operands, BConvSpec* spec);
+LCE_RUNS_ONCE Status ValidateBConv(BConvKind kind, const Operands& operands, BConvSpec* spec);
 
 // One product at a time: the definition that kernels are tested against.
 void RunReference(const BConvSpec& spec, const void* input, void* output);

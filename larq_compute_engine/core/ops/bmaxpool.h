@@ -12,7 +12,7 @@ struct BMaxPoolSpec {
   Shape output_shape;
 };
 
-Status ValidateBMaxPool(const Operands& operands, BMaxPoolSpec* spec);
+LCE_RUNS_ONCE Status ValidateBMaxPool(const Operands& operands, BMaxPoolSpec* spec);
 
 // It works on whole words, so it is also the fast path.
 void RunReference(const BMaxPoolSpec& spec, const void* input, void* output);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
+
+#include "larq_compute_engine/core/base/format.h"
 
 namespace compute_engine {
 
@@ -17,10 +18,10 @@ Status CheckTensor(const TensorInfo* tensor, const char* role,
   LCE_REQUIRE(tensor != nullptr, "%s is absent", role);
   if (std::find(types.begin(), types.end(), tensor->type) == types.end()) {
     char names[64] = "";
-    int used = 0;
+    size_t used = 0;
     for (const DataType type : types) {
       used +=
-          snprintf(names + used, sizeof(names) - used, used == 0 ? "%s" : " or %s", TypeName(type));
+          Format(names + used, sizeof(names) - used, used == 0 ? "%s" : " or %s", TypeName(type));
     }
     return Status::Error("%s is %s, but must be %s", role, TypeName(tensor->type), names);
   }
@@ -49,7 +50,7 @@ Status CheckConstant(const TensorInfo* tensor, const char* role, DataType type,
 Status CheckQuantization(const TensorInfo& tensor, const char* role) {
   if (tensor.type != DataType::kInt8) return {};
   LCE_REQUIRE(std::isnormal(tensor.scale) && tensor.scale > 0,
-              "%s is int8 with scale %g, but needs a positive one", role, tensor.scale);
+              "%s is int8 with scale %g, but needs a positive one", role, Widen(tensor.scale));
   LCE_REQUIRE(tensor.zero_point >= INT8_MIN && tensor.zero_point <= INT8_MAX,
               "%s has zero point %d, which is outside int8", role, tensor.zero_point);
   return {};

@@ -17,19 +17,20 @@ struct Operands {
   Bytes options;
 };
 
-Status CheckInputCount(const Operands& operands, size_t count);
+LCE_RUNS_ONCE Status CheckInputCount(const Operands& operands, size_t count);
 
 constexpr int kAnyRank = -1;
 
 // Checks that the tensor is present, has one of the types and the rank, and is within the limits.
-Status CheckTensor(const TensorInfo* tensor, const char* role,
-                   std::initializer_list<DataType> types, int rank = kAnyRank);
+LCE_RUNS_ONCE Status CheckTensor(const TensorInfo* tensor, const char* role,
+                                 std::initializer_list<DataType> types, int rank = kAnyRank);
 
 // Checks that the tensor is a constant of this type and shape, and that its buffer holds it.
-Status CheckConstant(const TensorInfo* tensor, const char* role, DataType type, const Shape& shape);
+LCE_RUNS_ONCE Status CheckConstant(const TensorInfo* tensor, const char* role, DataType type,
+                                   const Shape& shape);
 
 // Checks the scale and zero point of an int8 tensor. Passes any other type.
-Status CheckQuantization(const TensorInfo& tensor, const char* role);
+LCE_RUNS_ONCE Status CheckQuantization(const TensorInfo& tensor, const char* role);
 
 }  // namespace compute_engine
 

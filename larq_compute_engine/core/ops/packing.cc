@@ -10,10 +10,15 @@ namespace {
 
 template <typename T>
 void Pack(const QuantizeSpec& spec, const T* input, T threshold, uint32_t* output) {
-  for (size_t row = 0; row < spec.output_shape.rows(); ++row) {
-    for (size_t c = 0; c < spec.channels; ++c) AppendBit(output, c, input[c] < threshold);
-    input += spec.channels;
-    output += WordsFor(spec.channels);
+  const size_t rows = spec.output_shape.rows(), channels = spec.channels;
+  for (size_t row = 0; row < rows; ++row, input += channels) {
+    for (size_t first = 0; first < channels; first += kWordBits) {
+      uint32_t word = 0;
+      for (size_t c = std::min(channels, first + kWordBits); c > first; --c) {
+        word = word << 1 | static_cast<uint32_t>(input[c - 1] < threshold);
+      }
+      *output++ = word;
+    }
   }
 }
 

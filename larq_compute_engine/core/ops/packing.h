@@ -17,7 +17,7 @@ struct QuantizeSpec {
   Shape output_shape;
 };
 
-Status ValidateQuantize(const Operands& operands, QuantizeSpec* spec);
+LCE_RUNS_ONCE Status ValidateQuantize(const Operands& operands, QuantizeSpec* spec);
 void RunReference(const QuantizeSpec& spec, const void* input, void* output);
 
 // LceDequantize: +-1 for float32, and `byte_values[bit]` for int8 and bool.
@@ -27,7 +27,7 @@ struct DequantizeSpec {
   Shape output_shape;
 };
 
-Status ValidateDequantize(const Operands& operands, DequantizeSpec* spec);
+LCE_RUNS_ONCE Status ValidateDequantize(const Operands& operands, DequantizeSpec* spec);
 void RunReference(const DequantizeSpec& spec, const void* input, void* output);
 
 // LceUnpackWeights: output[i] = sign(bit i) * scale[i's index along the axis].
@@ -38,7 +38,7 @@ struct UnpackWeightsSpec {
   Shape output_shape;
 };
 
-Status ValidateUnpackWeights(const Operands& operands, UnpackWeightsSpec* spec);
+LCE_RUNS_ONCE Status ValidateUnpackWeights(const Operands& operands, UnpackWeightsSpec* spec);
 void RunReference(const UnpackWeightsSpec& spec, const void* input, void* output);
 
 }  // namespace compute_engine

@@ -65,7 +65,7 @@ struct Window {
   Axis y, x;
 
   // Completes the axes, whose filter, stride and dilation are set, for a checked rank-4 input.
-  Status Fit(const Shape& input, int padding);
+  LCE_RUNS_ONCE Status Fit(const Shape& input, int padding);
 
   size_t taps() const { return static_cast<size_t>(y.filter) * x.filter; }
   size_t output_pixels() const { return static_cast<size_t>(batch) * y.output * x.output; }
