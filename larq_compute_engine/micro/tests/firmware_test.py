@@ -1,0 +1,61 @@
+"""Builds the exported folder as a firmware project would, with the GNU Arm toolchain."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from larq_compute_engine.micro import export_kernels
+from larq_compute_engine.micro.methods import LCE_KERNELS
+from larq_compute_engine.micro.wheel.interpreter import INCLUDE
+
+TOOLS = {Path(path).name: Path(path).absolute() for path in os.environ["TOOLS"].split()}
+M4 = "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"
+# The warnings that TFLite Micro's own build turns into errors.
+WARNINGS = """-Wall -Wextra -Werror -Wsign-compare -Wshadow -Wswitch -Wvla -Wstrict-aliasing
+    -Wmissing-field-initializers -Wdouble-promotion -Wunused-function"""
+FLAGS = f"""-mthumb -std=c++17 -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections
+    {WARNINGS} -isystem{INCLUDE}"""
+
+
+def tool(name, *arguments, cwd=None):
+    result = subprocess.run([TOOLS[name], *arguments], cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def link(folder, flags):
+    """Links all our kernels and what they need of the C library. TFLite Micro stays undefined."""
+    sources = [path.name for path in export_kernels(folder) if path.suffix == ".cc"]
+    names = [function.rpartition("::")[2] for function in LCE_KERNELS.values()]
+    roots = [f"-Wl,--require-defined=_ZN6tflite3lce{len(name)}{name}Ev" for name in names]
+    linking = ["-nostartfiles", "-Wl,--gc-sections,-e0,-q,--unresolved-symbols=ignore-all", *roots]
+    tool("g++", *FLAGS.split(), *flags.split(), *sources, *linking, "-o", "all.elf", cwd=folder)
+    return folder / "all.elf"
+
+
+def check_dependencies(program):
+    symbols = tool("nm", "--demangle", program)
+    assert "Register_BCONV_2D" in symbols
+    assert not re.findall(
+        r"malloc|sbrk|operator new|operator delete|__cxa_|printf|typeinfo", symbols
+    )
+    undefined = re.findall(r" U (.*)", symbols)
+    assert undefined
+    assert all(name.startswith(("tflite::micro::", "MicroPrintf")) for name in undefined), undefined
+
+
+@pytest.mark.parametrize("level", ["-Os", "-O2"])
+def test_all_kernels_fit_in_16_kb_without_a_heap(level, tmp_path):
+    program = link(tmp_path, f"{M4} {level}")
+    check_dependencies(program)
+    text, data, bss = map(int, tool("size", program).splitlines()[1].split()[:3])
+    assert "LceAddNines" in tool("nm", program)
+    print(f"Cortex-M4 {level}: {text + data} bytes of flash, {data + bss} of static RAM")
+    assert 8000 < text + data < 16 * 1024
+
+
+def test_a_cortex_m0_needs_no_heap_either(tmp_path):
+    check_dependencies(link(tmp_path, "-mcpu=cortex-m0plus -Os"))
