@@ -104,7 +104,7 @@ Status Program::Plan(Graph graph) {
       footprint.buffers.push_back({places_[tensor].root, graph_.tensors[tensor].row_bytes()});
     }
   }
-  schedule_ = MakeSchedule(footprints, options_.band_bytes * options_.threads);
+  schedule_ = MakeSchedule(footprints, options_.threads > 1 ? SIZE_MAX : options_.band_bytes);
   arena_ = PlanArena(graph_, chains, places_, schedule_.phases);
   workspace_bytes_ = arena_.bytes + scratch_bytes_ * options_.threads;
   for (const Place& place : places_) {

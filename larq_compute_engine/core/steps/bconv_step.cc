@@ -10,7 +10,7 @@ namespace compute_engine {
 namespace {
 
 // Enough pixels to pay for bringing the weights into the L1 cache, unless the rows are huge.
-constexpr size_t kMaxBlockRows = 64;
+constexpr size_t kMinBlockRows = 24, kMaxBlockRows = 64;
 constexpr size_t kMaxBlockBytes = size_t{512} << 10;
 
 void Subtract(int16_t* __restrict dots, const int16_t* __restrict sums, size_t channels) {
@@ -101,8 +101,11 @@ class BConvStep : public Step {
     const Window& window = spec_.window;
     layout_.rows = window.output_pixels();
     layout_.binary_macs = spec_.macs();
-    // With few pixels, threads share the channels instead, and each reads only its own weights.
-    const size_t blocks = std::max<size_t>(CeilDiv(layout_.rows, layout_.block_rows), 1);
+    // Threads that share the pixels write no common cache lines, and keep their own from layer to
+    // layer. With very few pixels they share the channels, and each reads only its own weights.
+    const size_t blocks = std::clamp<size_t>(layout_.rows / kMinBlockRows, 1, threads);
+    layout_.block_rows =
+        std::clamp<size_t>(RoundUp(CeilDiv(layout_.rows, blocks), 2), 2, layout_.block_rows);
     const size_t slices = spec_.groups == 1 && filter_->matmul ? CeilDiv(threads, blocks) : 1;
     slice_channels_ = RoundUp(CeilDiv(spec_.channels_out, slices), kSliceChannels);
     layout_.slices = CeilDiv(spec_.channels_out, slice_channels_);
