@@ -10,6 +10,8 @@ from pathlib import Path
 from . import dependencies
 from .cxx_sources import fingerprint
 from .host import ROOT, cache_dir, cpu_count, run
+from .ports.wasm import javascript
+from .ports.wasm.sources import xnnpack_sources
 from .python_env import development_environment
 from .results import Tally
 
@@ -35,6 +37,18 @@ def buildifier() -> Tally:
     return _check(dependencies.buildifier(), "--mode=check", "--lint=warn", *files)
 
 
+def tsc() -> Tally:
+    types = javascript.javascript_tools() / "node_modules" / "@types"
+    return _check_javascript("tsc", "--project", "larq_compute_engine/wasm", "--typeRoots", types)
+
+
+def eslint() -> Tally:
+    code = _files("*.ts", "*.js", "*.cjs")
+    return _check_javascript(
+        "prettier", "--print-width=100", "--log-level=warn", "--check", *code, *_files("*.css", "*.html")
+    ) + _check_javascript("eslint", "--config=configs/wasm/eslint.config.cjs", "--max-warnings=0", *code)
+
+
 def clang_tidy() -> Tally:
     """Checks each source with its headers. It is slow, so clean results are remembered."""
     googletest = dependencies.googletest()
@@ -42,6 +56,7 @@ def clang_tidy() -> Tally:
         *(googletest / part / "include" for part in ("googletest", "googlemock", "")),
         dependencies.google_benchmark() / "include",
         dependencies.simde() / "include",
+        *(xnnpack_sources() / name / "include" for name in ("xnnpack", "pthreadpool")),
     ]
     # Naming the compiler's own folder would change the order in which it finds its headers.
     flags = ["-std=c++17", "-I.", *(f"-isystem{f}" for f in folders if f != Path("/usr/include"))]
@@ -70,8 +85,14 @@ def _tool(name: str) -> Path:
     return development_environment().with_name(name)
 
 
-def _check(*command: str | Path) -> Tally:
-    return Tally.of(subprocess.call([str(word) for word in command], cwd=ROOT) == 0)
+def _check(*command: str | Path, env: dict[str, str] | None = None) -> Tally:
+    return Tally.of(subprocess.call([str(word) for word in command], cwd=ROOT, env=env) == 0)
+
+
+def _check_javascript(tool: str, *arguments: str | Path) -> Tally:
+    folder = javascript.javascript_tools()
+    program = folder / "node_modules" / ".bin" / tool
+    return _check(program, *arguments, env=javascript.node_variables(folder))
 
 
 @functools.cache

@@ -1,0 +1,115 @@
+// Prints the tables of docs/web.md. `benchmarks/wasm/run` prepares the files and calls this.
+import assert from "node:assert/strict";
+import { readFileSync, statSync } from "node:fs";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+import { loadLiteRt, loadTfjs } from "./peers.js";
+import { race } from "./race.js";
+
+/** @type {{package: string, products: string, rounds: number, networks: {name: string, binary: string, float: string}[]}} */
+const job = JSON.parse(process.argv[2] ?? "");
+/** @type {typeof import("larq-compute-engine")} */
+const lce = await import(pathToFileURL(join(job.package, "index.js")).href);
+await lce.init();
+
+/** @param {readonly number[]} shape */
+const randomValues = (shape) =>
+  Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, i) => 2 * Math.sin(i * i));
+
+/** @param {string[]} titles */
+function printHeader(...titles) {
+  console.log(`\n| ${titles.join(" | ")} |\n|${"---|".repeat(titles.length)}`);
+}
+
+/**
+ * @param {string} name
+ * @param {() => unknown} ours
+ * @param {() => unknown} other
+ */
+async function printRace(name, ours, other) {
+  const [a, b] = await race(ours, other, job.rounds);
+  console.log(`| ${name} | ${a.toPrecision(3)} | ${b.toPrecision(3)} | ${(b / a).toFixed(2)}× |`);
+}
+
+/**
+ * The largest difference, as a share of the largest value.
+ *
+ * @param {import("larq-compute-engine").TypedArray | undefined} actual
+ * @param {Float32Array} expected
+ */
+function difference(actual, expected) {
+  const largest = expected.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  return expected.reduce((most, value, i) => Math.max(most, Math.abs(value - (actual?.[i] ?? NaN))), 0) / largest;
+}
+
+async function networks() {
+  const litert = await loadLiteRt();
+  printHeader("Network", "This engine, ms", "Float in LiteRT.js, ms", "Speed-up");
+  for (const { name, binary, float } of job.networks) {
+    const model = await lce.loadModel(binary);
+    const peer = await litert.loadAndCompile(new Uint8Array(readFileSync(float)), { accelerator: "wasm" });
+    const shape = model.inputs[0]?.shape ?? [];
+    const runPeer = async (/** @type {Float32Array} */ values) => {
+      const input = new litert.Tensor(values, shape);
+      const [output] = await peer.run([input]);
+      const scores = output.toTypedArray();
+      input.delete();
+      output.delete();
+      return scores;
+    };
+    // One rounding can flip a sign and so change a whole result, but a fault spoils them all.
+    const image = randomValues(shape);
+    let agrees = false;
+    for (let shift = 0; shift < 8 && !agrees; shift++) {
+      const shifted = image.map((value) => value + shift / 8);
+      agrees = difference((await model.run([shifted]))[0], await runPeer(shifted)) < 1e-3;
+    }
+    assert.ok(agrees, `${name} differs from its float form on every input`);
+    await printRace(name, () => model.run([image]), () => runPeer(image));
+    model.dispose();
+    peer.delete();
+  }
+}
+
+async function convolutions() {
+  const tf = await loadTfjs();
+  printHeader("Float Conv2D with bias and ReLU", "This engine, ms", "tfjs-backend-wasm, ms", "Speed-up");
+  /** @type {[number, number, number, number, number][]} */
+  const layers = [[56, 64, 64, 3, 1], [14, 256, 256, 3, 1], [224, 3, 16, 3, 2], [224, 3, 64, 7, 2], [28, 128, 256, 1, 1]];
+  for (const [size, inputs, outputs, taps, strides] of layers) {
+    const make = (/** @type {number[]} */ ...shape) => lce.tensor(randomValues(shape), shape);
+    const [input, filter, bias] = [make(1, size, size, inputs), make(outputs, taps, taps, inputs), make(outputs)];
+    const [x, ohwi, peerBias] = [input, filter, bias].map((t) => tf.tensor(t.read(), t.shape));
+    const options = { x, filter: tf.transpose(ohwi, [1, 2, 3, 0]), bias: peerBias, strides };
+    const ours = () => lce.conv2d(input, filter, { bias, strides, padding: "same", activation: "relu" });
+    const theirs = () => tf.fused.conv2d({ ...options, pad: "same", activation: "relu" });
+    assert.ok(difference(ours().read(), theirs().dataSync()) < 1e-4);
+    const name = `${size}×${size}×${inputs} → ${outputs}, ${taps}×${taps}, stride ${strides}`;
+    await printRace(name, () => ours().dispose(), () => theirs().dispose());
+  }
+}
+
+async function products() {
+  const env = { emscripten_notify_memory_growth() {} };
+  const wasi_snapshot_preview1 = new Proxy({}, { get: (_, name) => () => assert.fail(String(name)) });
+  const { instance } = await WebAssembly.instantiate(new Uint8Array(readFileSync(job.products)), { env, wasi_snapshot_preview1 });
+  const { _initialize, prepare, multiply, memory } = /** @type {any} */ (instance.exports);
+  _initialize();
+  printHeader("Binary product: rows × depth × channels", "`swizzle`, ms", "`popcnt`, ms", "Speed-up");
+  /** @type {[number, number][]} */
+  const layers = [[3136, 64], [784, 128], [196, 256], [50, 512]];
+  for (const [rows, channels] of layers) {
+    const [lookup, popcnt] = [0, 1].map((which) => prepare(which, rows, 9 * channels, channels));
+    const dots = (/** @type {number} */ problem) => new Int16Array(memory.buffer, multiply(problem), rows * channels);
+    assert.deepEqual(dots(lookup), dots(popcnt));
+    await printRace(`${rows} × ${9 * channels} × ${channels}`, () => multiply(lookup), () => multiply(popcnt));
+  }
+}
+
+const kilobytes = Math.round(statSync(join(job.package, "lce.wasm")).size / 1000);
+console.log(`Node ${process.version}, one thread of ${cpus()[0]?.model}. lce.wasm is ${kilobytes} kB.`);
+await networks();
+await convolutions();
+await products();

@@ -1,0 +1,166 @@
+// Ops that combine many values into one: pools, means and sums, and softmax.
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "larq_compute_engine/wasm/backend/kernels/common.h"
+
+namespace compute_engine::wasm {
+namespace {
+
+Status FitPool(const Call& call, Window* window) {
+  const OpOptions& options = call.options;
+  LCE_REQUIRE((options.pad_top | options.pad_bottom | options.pad_left | options.pad_right) == 0 &&
+                  options.dilation_height == 1 && options.dilation_width == 1,
+              "a pool takes neither explicit padding nor dilation");
+  return FitWindow(call, options.filter_height, options.filter_width, window);
+}
+
+Status PreparePool(Call& call) {
+  Window window;
+  LCE_RETURN_IF_ERROR(FitPool(call, &window));
+  call.output().shape = window.OutputShape(call.input().shape.channels());
+  return {};
+}
+
+// For the windows that XNNPACK refuses: one tap, or a stride longer than the filter.
+Status PlainPool(const Call& call, const Window& window, bool average) {
+  const size_t channels = call.input().shape.channels();
+  window.ForEachPixel(0, window.output_pixels(), [&](size_t pixel, int image, int y, int x) {
+    const Range rows = window.y.TapsInside(y), columns = window.x.TapsInside(x);
+    const auto taps = static_cast<float>(rows.size() * columns.size());
+    float* result = call.output().as() + pixel * channels;
+    std::fill_n(result, channels, average ? 0 : -OpOptions::kNoBound);
+    for (int row = rows.begin; row < rows.end; ++row) {
+      for (int column = columns.begin; column < columns.end; ++column) {
+        const float* tap =
+            call.input().as() +
+            window.InputPixel(image, window.y.At(y, row), window.x.At(x, column)) * channels;
+        for (size_t c = 0; c < channels; ++c) {
+          result[c] = average ? result[c] + tap[c] / taps : std::max(result[c], tap[c]);
+        }
+      }
+    }
+  });
+  return ApplyActivation(call);
+}
+
+template <bool kAverage>
+Status RunPool(Call& call) {
+  Window window;
+  LCE_RETURN_IF_ERROR(FitPool(call, &window));
+  const Axis &y = window.y, &x = window.x;
+  if (window.taps() == 1 || y.stride > y.filter || x.stride > x.filter) {
+    return PlainPool(call, window, kAverage);
+  }
+  const auto create = [&](auto function, auto... dilations) {
+    return call.own != nullptr
+               ? Status()
+               : CreateOperator(&call.own, function, y.pad_before, PadAfter(x), PadAfter(y),
+                                x.pad_before, y.filter, x.filter, y.stride, x.stride, dilations...,
+                                call.options.min, call.options.max, 0);
+  };
+  const size_t channels = call.input().shape.channels();
+  const float* input = call.input().as();
+  float* output = call.output().as();
+  if constexpr (kAverage) {
+    LCE_RETURN_IF_ERROR(create(xnn_create_average_pooling2d_nhwc_f32));
+    xnn_operator_t op = call.own.get();
+    size_t workspace_bytes = 0, alignment = 0;
+    const xnn_status reshaped = xnn_reshape_average_pooling2d_nhwc_f32(
+        op, window.batch, y.input, x.input, channels, channels, channels, &workspace_bytes,
+        &alignment, nullptr, nullptr, nullptr);
+    return RunOperator(op, reshaped, [&] {
+      return xnn_setup_average_pooling2d_nhwc_f32(op, call.Workspace(workspace_bytes), input,
+                                                  output);
+    });
+  } else {
+    LCE_RETURN_IF_ERROR(create(xnn_create_max_pooling2d_nhwc_f32, 1, 1));
+    xnn_operator_t op = call.own.get();
+    const xnn_status reshaped =
+        xnn_reshape_max_pooling2d_nhwc_f32(op, window.batch, y.input, x.input, channels, channels,
+                                           channels, nullptr, nullptr, nullptr);
+    return RunOperator(op, reshaped,
+                       [&] { return xnn_setup_max_pooling2d_nhwc_f32(op, input, output); });
+  }
+}
+
+// Ascending, and each once.
+Status ReducedAxes(const Call& call, std::vector<int64_t>* axes) {
+  for (int axis : call.Indices(1)) {
+    LCE_RETURN_IF_ERROR(ResolveAxis(axis, call.input().shape.rank));
+    const auto place = std::lower_bound(axes->begin(), axes->end(), axis);
+    if (place == axes->end() || *place != axis) axes->insert(place, axis);
+  }
+  return {};
+}
+
+Status PrepareReduce(Call& call) {
+  std::vector<int64_t> axes;
+  LCE_RETURN_IF_ERROR(ReducedAxes(call, &axes));
+  Shape& shape = call.output().shape = {};
+  for (int axis = 0; axis < call.input().shape.rank; ++axis) {
+    if (!std::binary_search(axes.begin(), axes.end(), axis)) {
+      shape.dims[shape.rank++] = call.input().shape.dims[axis];
+    } else if (call.options.keep_dims != 0) {
+      shape.dims[shape.rank++] = 1;
+    }
+  }
+  return {};
+}
+
+template <xnn_reduce_operator kKind>
+Status RunReduce(Call& call) {
+  if (call.input().bytes() == call.output().bytes()) {
+    std::memcpy(call.output().data, call.input().data, call.output().bytes());
+    return {};
+  }
+  std::vector<int64_t> axes;
+  LCE_RETURN_IF_ERROR(ReducedAxes(call, &axes));
+  if (call.own == nullptr) {
+    LCE_RETURN_IF_ERROR(CreateOperator(&call.own, xnn_create_reduce_nd, kKind, xnn_datatype_fp32,
+                                       nullptr, nullptr, 0));
+  }
+  xnn_operator_t op = call.own.get();
+  const XnnShape shape(call.input().shape);
+  size_t workspace_bytes = 0, alignment = 0;
+  const xnn_status reshaped = xnn_reshape_reduce_nd(
+      op, axes.size(), axes.data(), shape.rank, shape.dims, &workspace_bytes, &alignment, nullptr);
+  return RunOperator(op, reshaped, [&] {
+    return xnn_setup_reduce_nd(op, call.Workspace(workspace_bytes), call.input().data,
+                               call.output().data);
+  });
+}
+
+Status RunSoftmax(Call& call) {
+  const Shape& shape = call.input().shape;
+  const float* input = call.input().as();
+  float* output = call.output().as();
+  if (call.options.factor != 1) {
+    const float beta[1 + kOverreadBytes / sizeof(float)] = {call.options.factor};
+    LCE_RETURN_IF_ERROR(RunBinary(xnn_binary_multiply, call.input(), {}, beta, call.output()));
+    input = output;
+  }
+  if (call.own == nullptr)
+    LCE_RETURN_IF_ERROR(CreateOperator(&call.own, xnn_create_softmax_nc_f32, 0));
+  xnn_operator_t op = call.own.get();
+  const size_t channels = shape.channels();
+  return RunOperator(
+      op, xnn_reshape_softmax_nc_f32(op, channels, channels, channels, shape.rows(), nullptr),
+      [&] { return xnn_setup_softmax_nc_f32(op, input, output); });
+}
+
+}  // namespace
+
+void AddReductionKernels(std::vector<OpKernel>& registry) {
+  registry.insert(registry.end(),
+                  {
+                      {"AVERAGE_POOL_2D", {}, PreparePool, RunPool<true>},
+                      {"MAX_POOL_2D", {}, PreparePool, RunPool<false>},
+                      {"MEAN", {2, 2, kFloat, 0b10}, PrepareReduce, RunReduce<xnn_reduce_mean>},
+                      {"SUM", {2, 2, kFloat, 0b10}, PrepareReduce, RunReduce<xnn_reduce_sum>},
+                      {"SOFTMAX", {}, PrepareSameShape, RunSoftmax},
+                  });
+}
+
+}  // namespace compute_engine::wasm

@@ -1,0 +1,148 @@
+#include "larq_compute_engine/wasm/backend/model.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <new>
+#include <utility>
+
+#include "larq_compute_engine/core/base/bits.h"
+
+namespace compute_engine::wasm {
+namespace {
+
+std::vector<Shape> ShapesOf(const std::vector<StoredTensor*>& tensors) {
+  std::vector<Shape> shapes(tensors.size());
+  std::transform(tensors.begin(), tensors.end(), shapes.begin(),
+                 [](const StoredTensor* tensor) { return tensor->shape; });
+  return shapes;
+}
+
+}  // namespace
+
+void Model::AddTensor(const ModelFile& file, int position) {
+  if (position < 0 || context_.tensors[position] != nullptr) return;
+  const FileTensor& source = file.tensors[position];
+  StoredTensor& tensor = owner_.Add();
+  context_.tensors[position] = &tensor;
+  static_cast<TensorInfo&>(tensor) = source;
+  tensor.name = source.name;
+  if (source.constant == nullptr) return;
+  tensor.Allocate();
+  std::memcpy(tensor.data, source.constant, tensor.bytes());
+}
+
+Status Model::Load(const ModelFile& file, const Kernel& kernel) {
+  context_.tensors.resize(file.tensors.size());
+  for (const int input : file.inputs) {
+    AddTensor(file, input);
+    inputs_.push_back(context_.tensors[input]);
+  }
+  const auto add_read = [&](int position) {
+    if (position < 0 || context_.tensors[position] != nullptr) return;
+    AddTensor(file, position);
+    // Nothing has written it, so it is a constant. An empty one has no data in the file.
+    if (context_.tensors[position]->constant == nullptr) context_.tensors[position]->Allocate();
+  };
+  for (const Op& op : file.ops) {
+    for (const int input : op.inputs) add_read(input);
+    for (const int output : op.outputs) {
+      LCE_REQUIRE(context_.tensors[output] == nullptr,
+                  "%s (node %d): its output, tensor %d, has already been read", op.name.c_str(),
+                  op.index, output);
+      AddTensor(file, output);
+    }
+    bool folded = false;
+    LCE_RETURN_IF_ERROR(FoldOp(op, context_, &folded));
+    if (folded) continue;
+    const Bytes options = op.custom_options;
+    ops_.emplace_back(op).custom_options.data =
+        custom_options_.emplace_back(options.data, options.data + options.size).data();
+  }
+  for (const int output : file.outputs) {
+    add_read(output);
+    outputs_.push_back(context_.tensors[output]);
+  }
+  steps_ = MakeSteps(ops_, file.outputs, kernel, context_);
+  return Plan(ShapesOf(inputs_));
+}
+
+Status Model::Resize(const std::vector<Shape>& shapes) {
+  for (const Shape& shape : shapes) LCE_RETURN_IF_ERROR(CheckShape(shape, "an input"));
+  const std::vector<Shape> before = ShapesOf(inputs_);
+  Status status;
+  try {
+    status = Plan(shapes);
+  } catch (const std::bad_alloc&) {
+    status = Status::Error("there is not enough memory for these shapes");
+  }
+  if (!status.ok()) LCE_RETURN_IF_ERROR(Plan(before));
+  return status;
+}
+
+Status Model::Plan(const std::vector<Shape>& shapes) {
+  for (StoredTensor* tensor : context_.tensors) {
+    if (tensor != nullptr && tensor->constant == nullptr) tensor->data = nullptr;
+  }
+  planned_ = false;
+  arena_ = {};
+  context_.workspace = {};
+  for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i]->shape = shapes[i];
+  for (const auto& step : steps_) LCE_RETURN_IF_ERROR(step->Prepare());
+  LCE_RETURN_IF_ERROR(PlaceTensors());
+  planned_ = true;
+  return {};
+}
+
+// Tensors whose lives do not overlap share memory, which keeps a run within the caches.
+Status Model::PlaceTensors() {
+  std::map<const StoredTensor*, size_t> last_step;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    for (const StoredTensor* tensor : steps_[i]->reads) last_step[tensor] = i;
+  }
+  for (const StoredTensor* output : outputs_) last_step[output] = steps_.size();
+
+  struct Block {
+    StoredTensor* tensor;
+    uint64_t begin, end;
+    size_t last_step;
+  };
+  std::vector<Block> placed, live;  // The live ones are in order of address.
+  uint64_t bytes = 0;
+  const auto place = [&](const std::vector<StoredTensor*>& tensors) {
+    for (StoredTensor* tensor : tensors) {
+      const uint64_t size = RoundUp(tensor->bytes() + kOverreadBytes, kCacheLineBytes);
+      uint64_t begin = 0;
+      auto next = live.begin();
+      while (next != live.end() && next->begin < begin + size) begin = (next++)->end;
+      placed.push_back(*live.insert(next, {tensor, begin, begin + size, last_step[tensor]}));
+      bytes = std::max(bytes, begin + size);
+    }
+  };
+  place(inputs_);
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    place(steps_[i]->writes);
+    live.erase(std::remove_if(live.begin(), live.end(),
+                              [&](const Block& block) { return block.last_step <= i; }),
+               live.end());
+  }
+  LCE_REQUIRE(bytes < kMaxModelBytes, "the model's tensors need %.1f GB, and the limit is 2",
+              static_cast<double>(bytes) / (1 << 30));
+  arena_ = AlignedBuffer(bytes);
+  for (const Block& block : placed) block.tensor->data = arena_.data() + block.begin;
+  return {};
+}
+
+Status Model::Run() {
+  LCE_REQUIRE(planned_, "the model cannot run, as resizing it failed");
+  for (const auto& step : steps_) LCE_RETURN_IF_ERROR(step->Run());
+  return {};
+}
+
+std::string Model::Describe() const {
+  std::string lines;
+  for (const auto& step : steps_) step->Describe(lines);
+  return lines;
+}
+
+}  // namespace compute_engine::wasm

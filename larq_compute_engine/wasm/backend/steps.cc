@@ -1,0 +1,236 @@
+#include "larq_compute_engine/wasm/backend/steps.h"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <utility>
+
+#include "larq_compute_engine/core/graph/claim.h"
+#include "larq_compute_engine/core/graph/program.h"
+#include "larq_compute_engine/core/graph/validate.h"
+#include "larq_compute_engine/wasm/backend/registry.h"
+
+namespace compute_engine::wasm {
+namespace {
+
+Call MakeCall(const Op& op, StepContext& context) {
+  Call call = {op.options, context.cache, context.workspace};
+  for (const int input : op.inputs)
+    call.inputs.push_back(input == kAbsent ? nullptr : context.tensors[input]);
+  for (const int output : op.outputs) call.outputs.push_back(context.tensors[output]);
+  return call;
+}
+
+class BuiltinStep final : public ModelStep {
+ public:
+  BuiltinStep(const Op& op, StepContext& context)
+      : op_(op), kernel_(*FindKernel(op.name)), call_(MakeCall(op, context)) {
+    std::remove_copy(call_.inputs.begin(), call_.inputs.end(), std::back_inserter(reads), nullptr);
+    writes = call_.outputs;
+  }
+
+  Status Prepare() override { return op_.Blame(wasm::Prepare(kernel_, call_)); }
+
+  Status Run() override {
+    // Weights that the model computes or is given differ from one run to the next.
+    for (const StoredTensor* input : reads) {
+      if (input->constant == nullptr) call_.cache.Forget(input->id);
+    }
+    return op_.Blame(kernel_.run(call_));
+  }
+
+  void Describe(std::string& lines) override { lines.append(op_.name).append("\n"); }
+
+ private:
+  const Op& op_;
+  const OpKernel& kernel_;
+  Call call_;
+};
+
+Node ToNode(const Op& op) {
+  Node node;
+  node.index = op.index;
+  node.inputs = op.inputs;
+  node.outputs = op.outputs;
+  node.custom_options = op.custom_options;
+  const OpOptions& options = op.options;
+  BuiltinOptions& builtin = node.builtin;
+  builtin.min = options.min;
+  builtin.max = options.max;
+  builtin.axis = options.axis;
+  builtin.padding = options.padding;
+  builtin.window.y = {options.filter_height, options.stride_height};
+  builtin.window.x = {options.filter_width, options.stride_width};
+  if (op.custom) {
+    node.kind = CustomOpKind(op.name.c_str());
+    return node;
+  }
+  for (const OpKind kind : {OpKind::kAdd, OpKind::kSub, OpKind::kMul, OpKind::kPRelu,
+                            OpKind::kMaxPool2d, OpKind::kConcatenation}) {
+    if (op.name == OpName(kind)) node.kind = kind;
+  }
+  constexpr struct {
+    const char* name;
+    float min, max;
+  } kRelus[] = {{"RELU", 0, OpOptions::kNoBound},
+                {"RELU6", 0, 6},
+                {"RELU_0_TO_1", 0, 1},
+                {"RELU_N1_TO_1", -1, 1}};
+  for (const auto& relu : kRelus) {
+    if (op.name != relu.name) continue;
+    node.kind = OpKind::kRelu;
+    builtin.min = relu.min;
+    builtin.max = relu.max;
+  }
+  return node;
+}
+
+// Some ops as a graph of the core, with only the tensors that they use.
+struct Subgraph {
+  Subgraph(const Op* begin, const Op* end, const StepContext& context) {
+    std::map<int, int> numbers;
+    for (const Op* op = begin; op != end; ++op) {
+      Node& node = graph.nodes.emplace_back(ToNode(*op));
+      for (std::vector<int>* operands : {&node.inputs, &node.outputs}) {
+        for (int& operand : *operands) {
+          if (operand == kAbsent) continue;
+          const auto [entry, is_new] = numbers.emplace(operand, static_cast<int>(stored.size()));
+          if (is_new) {
+            positions.push_back(operand);
+            stored.push_back(context.tensors[operand]);
+            const bool comes_from_outside = operands == &node.inputs;
+            graph.tensors.push_back({*stored.back(), stored.back()->name, comes_from_outside});
+          }
+          operand = entry->second;
+        }
+      }
+    }
+  }
+
+  Graph graph;
+  // For each of its tensors.
+  std::vector<int> positions;
+  std::vector<StoredTensor*> stored;
+};
+
+class CoreStep final : public ModelStep {
+ public:
+  // `read_later(position)` says whether a tensor is needed after these ops.
+  template <typename ReadLater>
+  CoreStep(Subgraph part, const ReadLater& read_later, const Kernel& kernel, StepContext& context)
+      : part_(std::move(part)),
+        program_({&kernel}),
+        workspace_(context.workspace),
+        addresses_(part_.stored.size()) {
+    for (size_t i = 0; i < part_.stored.size(); ++i) {
+      if (part_.graph.tensors[i].external) {
+        reads.push_back(part_.stored[i]);
+        read_numbers_.push_back(i);
+      } else if (read_later(part_.positions[i])) {
+        part_.graph.tensors[i].external = true;
+        writes.push_back(part_.stored[i]);
+      }
+    }
+  }
+
+  Status Prepare() override {
+    Graph graph = part_.graph;
+    for (const size_t i : read_numbers_) graph.tensors[i].shape = part_.stored[i]->shape;
+    LCE_RETURN_IF_ERROR(CheckSize(graph));
+    LCE_RETURN_IF_ERROR(program_.Plan(std::move(graph)));
+    for (size_t i = 0; i < part_.stored.size(); ++i) {
+      part_.stored[i]->shape = program_.graph().tensors[i].shape;
+    }
+    if (workspace_.bytes() < program_.workspace_bytes())
+      workspace_ = AlignedBuffer(program_.workspace_bytes());
+    return {};
+  }
+
+  Status Run() override {
+    for (size_t i = 0; i < addresses_.size(); ++i) addresses_[i] = part_.stored[i]->data;
+    program_.Run(addresses_.data(), workspace_.data(), pool_);
+    return {};
+  }
+
+  void Describe(std::string& lines) override {
+    for (const StepProfile& step : program_.profile()) lines.append(step.ops).append("\n");
+  }
+
+ private:
+  // The core adds sizes up in a size_t, which has 32 bits here.
+  static Status CheckSize(Graph graph) {
+    LCE_RETURN_IF_ERROR(ValidateGraph(graph));
+    uint64_t bytes = 0;
+    for (const Node& node : graph.nodes) {
+      const Tensor& output = graph.tensors[node.output()];
+      bytes += output.bytes();
+      LCE_REQUIRE(bytes <= kMaxModelBytes,
+                  "%s (node %d): with its output %s, the tensors exceed 2 GB", OpName(node.kind),
+                  node.index, ShapeText(output.shape).text);
+    }
+    return {};
+  }
+
+  Subgraph part_;
+  std::vector<size_t> read_numbers_;
+  Program program_;
+  ThreadPool pool_{1};
+  AlignedBuffer& workspace_;
+  std::vector<void*> addresses_;
+};
+
+Status UnpackWeights(const Op& op, const StepContext& context) {
+  Subgraph part(&op, &op + 1, context);
+  Node& node = part.graph.nodes[0];
+  Shape shape;
+  LCE_RETURN_IF_ERROR(ValidateNode(part.graph.tensors, node, &shape));
+  StoredTensor& output = *part.stored[node.output()];
+  output.Allocate();
+  RunReference(std::get<UnpackWeightsSpec>(node.spec), part.stored[node.inputs[0]]->data,
+               output.data);
+  return {};
+}
+
+}  // namespace
+
+Status FoldOp(const Op& op, StepContext& context, bool* folded) {
+  if (op.custom) {
+    *folded = CustomOpKind(op.name.c_str()) == OpKind::kUnpackWeights;
+    return *folded ? op.Blame(UnpackWeights(op, context)) : Status();
+  }
+  Call call = MakeCall(op, context);
+  *folded = std::all_of(call.inputs.begin(), call.inputs.end(), [](const StoredTensor* input) {
+    return input == nullptr || input->constant != nullptr;
+  });
+  return *folded ? op.Blame(Evaluate(*FindKernel(op.name), call)) : Status();
+}
+
+std::vector<std::unique_ptr<ModelStep>> MakeSteps(const std::vector<Op>& ops,
+                                                  const std::vector<int>& outputs,
+                                                  const Kernel& kernel, StepContext& context) {
+  std::vector<size_t> last_read(context.tensors.size());
+  for (size_t i = 0; i < ops.size(); ++i) {
+    for (const int input : ops[i].inputs) {
+      if (input != kAbsent) last_read[input] = i;
+    }
+  }
+  for (const int output : outputs) last_read[output] = ops.size();
+
+  const std::vector<bool> claimed =
+      ClaimNodes(Subgraph(ops.data(), ops.data() + ops.size(), context).graph, kernel);
+  std::vector<std::unique_ptr<ModelStep>> steps;
+  for (size_t begin = 0, end = 0; begin < ops.size(); begin = end) {
+    end = begin + 1;
+    if (!claimed[begin]) {
+      steps.push_back(std::make_unique<BuiltinStep>(ops[begin], context));
+      continue;
+    }
+    while (end < ops.size() && claimed[end]) ++end;
+    const auto read_later = [&](int tensor) { return last_read[tensor] >= end; };
+    steps.push_back(std::make_unique<CoreStep>(Subgraph(&ops[begin], ops.data() + end, context),
+                                               read_later, kernel, context));
+  }
+  return steps;
+}
+
+}  // namespace compute_engine::wasm

@@ -1,0 +1,16 @@
+// Finds all that a model needs and this backend lacks, so that one error can name it all.
+#ifndef LARQ_COMPUTE_ENGINE_WASM_BACKEND_SUPPORT_H_
+#define LARQ_COMPUTE_ENGINE_WASM_BACKEND_SUPPORT_H_
+
+#include <string>
+
+#include "larq_compute_engine/wasm/model/model_file.h"
+
+namespace compute_engine::wasm {
+
+// "GELU (nodes 2, 7); CONV_2D on int8 (node 3)", or nothing if the model is supported.
+std::string ListUnsupported(const ModelFile& file);
+
+}  // namespace compute_engine::wasm
+
+#endif  // LARQ_COMPUTE_ENGINE_WASM_BACKEND_SUPPORT_H_

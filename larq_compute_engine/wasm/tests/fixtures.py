@@ -1,0 +1,69 @@
+"""Writes the models that the JavaScript tests run, with answers from elsewhere, as JSON files."""
+
+import base64
+import csv
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert import interpreter as litert
+
+import larq_compute_engine as lce
+from larq_compute_engine.mlir.tests import running
+from larq_compute_engine.tests import conformance
+from larq_compute_engine.wasm.tests import bad_models, builtin_models
+
+
+def encode(value):
+    if isinstance(value, bytes):
+        return {"base64": base64.b64encode(value).decode()}
+    return {**encode(value.tobytes()), "type": str(value.dtype), "shape": value.shape}
+
+
+def case(name, model, inputs, outputs):
+    return {"name": name, "model": model, "inputs": inputs, "outputs": outputs}
+
+
+def conformance_cases():
+    with np.load(conformance.FOLDER / "answers.npz") as answers:
+        for name in conformance.NAMES:
+            output = answers[f"{name}.output"]
+            yield case(name, conformance.model(name), [conformance.sample(name)], [output])
+
+
+def builtin_cases():
+    """The answers are those of LiteRT's reference kernels, which do not use XNNPACK."""
+    for name, model, inputs in builtin_models.all_models():
+        resolver = litert.OpResolverType.BUILTIN_REF
+        runner = litert.Interpreter(model_content=model, experimental_op_resolver_type=resolver)
+        runner.allocate_tensors()
+        for detail, array in zip(runner.get_input_details(), inputs, strict=True):
+            runner.set_tensor(detail["index"], array)
+        runner.invoke()
+        outputs = [runner.get_tensor(detail["index"]) for detail in runner.get_output_details()]
+        yield case(name, model, inputs, outputs)
+
+
+def layer_cases():
+    """Small Larq models after our converter, with Keras's answers."""
+    for row in csv.DictReader(io.StringIO((running.LAYERS / "cases.tsv").read_text()), delimiter="\t"):
+        model = lce.convert_tflite_model(running.layer_model(row["name"]))
+        sample, answer = running.layer_data(row["name"])
+        yield {**case(row["name"], model, [sample], [answer]), "ops": running.op_names(model)}
+
+
+def main(folder):
+    groups = {
+        "conformance": conformance_cases(),
+        "builtins": builtin_cases(),
+        "layers": layer_cases(),
+        "bad_models": bad_models.all_models(),
+    }
+    for name, cases in groups.items():
+        (folder / f"{name}.json").write_text(json.dumps(list(cases), default=encode))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

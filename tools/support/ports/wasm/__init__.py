@@ -1,0 +1,46 @@
+"""The WebAssembly port: its toolchain, and its step of `tools/test --ports`."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from ...host import ROOT, SetupError, run, say
+from ...python_env import development_environment
+from ...results import Tally, read_junit
+from . import products
+from .javascript import chromium, javascript_tools, node_variables
+from .toolchain import emscripten, xnnpack
+
+DEPENDENCIES: dict[str, Callable[[], Path]] = {
+    "chromium": chromium,
+    "emscripten": emscripten,
+    "javascript_tools": javascript_tools,
+    "xnnpack_wasm": xnnpack,
+}
+
+
+def test() -> Tally:
+    """Runs outside Bazel, since it tests the package as npm and a browser meet it."""
+    tests = sorted(map(str, (ROOT / "larq_compute_engine/wasm/tests").glob("*.test.js")))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            variables = node_variables(javascript_tools())
+            variables["LCE_PACKAGE"] = str(products.npm_package())
+            variables["LCE_CHROMIUM"] = str(chromium())
+            variables["LCE_FIXTURES"] = scratch
+            fixtures = "larq_compute_engine.wasm.tests.fixtures"
+            run(development_environment(), "-m", fixtures, scratch, cwd=ROOT)
+        except SetupError as error:
+            say(f"error: {error}")
+            return Tally.of(False)
+        log, report = Path(scratch, "log.txt"), Path(scratch, "report.xml")
+        command = ["node", "--test"]
+        for reporter, file in (("spec", log), ("junit", report)):
+            command += [f"--test-reporter={reporter}", f"--test-reporter-destination={file}"]
+        status = subprocess.call([*command, *tests], cwd=ROOT, env=variables)
+        lines = log.read_text().splitlines() if log.exists() else []
+        print(*(line for line in lines if not line.lstrip().startswith("✔")), sep="\n", flush=True)
+        return read_junit(report).given(status == 0)
