@@ -1,4 +1,4 @@
-// Prints the tables of docs/web.md. `benchmarks/wasm/run` prepares the files and calls this.
+// Prints the tables of docs/web.md. `benchmarks/wasm/compare` prepares the files and calls this.
 import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
 import { cpus } from "node:os";
@@ -41,7 +41,10 @@ async function printRace(name, ours, other) {
  */
 function difference(actual, expected) {
   const largest = expected.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-  return expected.reduce((most, value, i) => Math.max(most, Math.abs(value - (actual?.[i] ?? NaN))), 0) / largest;
+  return (
+    expected.reduce((most, value, i) => Math.max(most, Math.abs(value - (actual?.[i] ?? NaN))), 0) /
+    largest
+  );
 }
 
 async function networks() {
@@ -49,7 +52,9 @@ async function networks() {
   printHeader("Network", "This engine, ms", "Float in LiteRT.js, ms", "Speed-up");
   for (const { name, binary, float } of job.networks) {
     const model = await lce.loadModel(binary);
-    const peer = await litert.loadAndCompile(new Uint8Array(readFileSync(float)), { accelerator: "wasm" });
+    const peer = await litert.loadAndCompile(new Uint8Array(readFileSync(float)), {
+      accelerator: "wasm",
+    });
     const shape = model.inputs[0]?.shape ?? [];
     const runPeer = async (/** @type {Float32Array} */ values) => {
       const input = new litert.Tensor(values, shape);
@@ -67,7 +72,11 @@ async function networks() {
       agrees = difference((await model.run([shifted]))[0], await runPeer(shifted)) < 1e-3;
     }
     assert.ok(agrees, `${name} differs from its float form on every input`);
-    await printRace(name, () => model.run([image]), () => runPeer(image));
+    await printRace(
+      name,
+      () => model.run([image]),
+      () => runPeer(image),
+    );
     model.dispose();
     peer.delete();
   }
@@ -75,41 +84,84 @@ async function networks() {
 
 async function convolutions() {
   const tf = await loadTfjs();
-  printHeader("Float Conv2D with bias and ReLU", "This engine, ms", "tfjs-backend-wasm, ms", "Speed-up");
+  printHeader(
+    "Float Conv2D with bias and ReLU",
+    "This engine, ms",
+    "tfjs-backend-wasm, ms",
+    "Speed-up",
+  );
   /** @type {[number, number, number, number, number][]} */
-  const layers = [[56, 64, 64, 3, 1], [14, 256, 256, 3, 1], [224, 3, 16, 3, 2], [224, 3, 64, 7, 2], [28, 128, 256, 1, 1]];
+  const layers = [
+    [56, 64, 64, 3, 1],
+    [14, 256, 256, 3, 1],
+    [224, 3, 16, 3, 2],
+    [224, 3, 64, 7, 2],
+    [28, 128, 256, 1, 1],
+  ];
   for (const [size, inputs, outputs, taps, strides] of layers) {
     const make = (/** @type {number[]} */ ...shape) => lce.tensor(randomValues(shape), shape);
-    const [input, filter, bias] = [make(1, size, size, inputs), make(outputs, taps, taps, inputs), make(outputs)];
+    const [input, filter, bias] = [
+      make(1, size, size, inputs),
+      make(outputs, taps, taps, inputs),
+      make(outputs),
+    ];
     const [x, ohwi, peerBias] = [input, filter, bias].map((t) => tf.tensor(t.read(), t.shape));
     const options = { x, filter: tf.transpose(ohwi, [1, 2, 3, 0]), bias: peerBias, strides };
-    const ours = () => lce.conv2d(input, filter, { bias, strides, padding: "same", activation: "relu" });
+    const ours = () =>
+      lce.conv2d(input, filter, { bias, strides, padding: "same", activation: "relu" });
     const theirs = () => tf.fused.conv2d({ ...options, pad: "same", activation: "relu" });
     assert.ok(difference(ours().read(), theirs().dataSync()) < 1e-4);
     const name = `${size}×${size}×${inputs} → ${outputs}, ${taps}×${taps}, stride ${strides}`;
-    await printRace(name, () => ours().dispose(), () => theirs().dispose());
+    await printRace(
+      name,
+      () => ours().dispose(),
+      () => theirs().dispose(),
+    );
   }
 }
 
 async function products() {
   const env = { emscripten_notify_memory_growth() {} };
-  const wasi_snapshot_preview1 = new Proxy({}, { get: (_, name) => () => assert.fail(String(name)) });
-  const { instance } = await WebAssembly.instantiate(new Uint8Array(readFileSync(job.products)), { env, wasi_snapshot_preview1 });
+  const wasi_snapshot_preview1 = new Proxy(
+    {},
+    { get: (_, name) => () => assert.fail(String(name)) },
+  );
+  const { instance } = await WebAssembly.instantiate(new Uint8Array(readFileSync(job.products)), {
+    env,
+    wasi_snapshot_preview1,
+  });
   const { _initialize, prepare, multiply, memory } = /** @type {any} */ (instance.exports);
   _initialize();
-  printHeader("Binary product: rows × depth × channels", "`swizzle`, ms", "`popcnt`, ms", "Speed-up");
+  printHeader(
+    "Binary product: rows × depth × channels",
+    "`swizzle`, ms",
+    "`popcnt`, ms",
+    "Speed-up",
+  );
   /** @type {[number, number][]} */
-  const layers = [[3136, 64], [784, 128], [196, 256], [50, 512]];
+  const layers = [
+    [3136, 64],
+    [784, 128],
+    [196, 256],
+    [50, 512],
+  ];
   for (const [rows, channels] of layers) {
     const [lookup, popcnt] = [0, 1].map((which) => prepare(which, rows, 9 * channels, channels));
-    const dots = (/** @type {number} */ problem) => new Int16Array(memory.buffer, multiply(problem), rows * channels);
+    const dots = (/** @type {number} */ problem) =>
+      new Int16Array(memory.buffer, multiply(problem), rows * channels);
     assert.deepEqual(dots(lookup), dots(popcnt));
-    await printRace(`${rows} × ${9 * channels} × ${channels}`, () => multiply(lookup), () => multiply(popcnt));
+    await printRace(
+      `${rows} × ${9 * channels} × ${channels}`,
+      () => multiply(lookup),
+      () => multiply(popcnt),
+    );
   }
 }
 
 const kilobytes = Math.round(statSync(join(job.package, "lce.wasm")).size / 1000);
-console.log(`Node ${process.version}, one thread of ${cpus()[0]?.model}. lce.wasm is ${kilobytes} kB.`);
+console.log(
+  `Node ${process.version}, one thread of ${cpus()[0]?.model}. lce.wasm is ${kilobytes} kB.`,
+);
 await networks();
 await convolutions();
 await products();

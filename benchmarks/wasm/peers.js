@@ -4,11 +4,11 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-const require = createRequire(import.meta.url);
+const load = createRequire(import.meta.url);
 
 export async function loadTfjs() {
-  const tf = require("@tensorflow/tfjs-core");
-  require("@tensorflow/tfjs-backend-wasm");
+  const tf = load("@tensorflow/tfjs-core");
+  load("@tensorflow/tfjs-backend-wasm");
   tf.env().set("WASM_HAS_MULTITHREAD_SUPPORT", false);
   if (!(await tf.setBackend("wasm")) || !tf.env().getBool("WASM_HAS_SIMD_SUPPORT")) {
     throw new Error("tfjs-backend-wasm did not start with SIMD");
@@ -21,12 +21,15 @@ export async function loadLiteRt() {
   const folder = join(process.env.NODE_PATH ?? "", "@litertjs/core");
   const importScripts = (/** @type {string} */ path) => {
     const source = `${readFileSync(path, "utf8")}; globalThis.ModuleFactory = ModuleFactory;`;
-    new Function("require", "__filename", "__dirname", source)(require, path, dirname(path));
+    new Function("require", "__filename", "__dirname", source)(load, path, dirname(path));
     Object.assign(globalThis, { Module: { print() {}, printErr() {} } });
   };
   Object.assign(globalThis, { self: globalThis, importScripts });
+  const { warn } = console;
+  console.warn = () => {}; // It finds no WebGPU.
   const litert = await import(pathToFileURL(join(folder, "dist/index.js")).href);
   await litert.loadLiteRt(join(folder, "wasm/"));
+  console.warn = warn;
   for (const name of ["self", "importScripts"]) Reflect.deleteProperty(globalThis, name);
   return litert;
 }

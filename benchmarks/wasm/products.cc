@@ -41,8 +41,9 @@ void PopcntProduct(const MatmulArgs& args) {
         LCE_UNROLL for (v128_t& count : counts) count = wasm_u16x8_extadd_pairwise_u8x16(count);
         LCE_UNROLL for (size_t left = kChannels; left > 0; left /= 2) {
           LCE_UNROLL for (size_t i = 0; i < left; ++i) {
-            counts[i] = wasm_i16x8_narrow_i32x4(wasm_u32x4_extadd_pairwise_u16x8(counts[2 * i]),
-                                                wasm_u32x4_extadd_pairwise_u16x8(counts[2 * i + 1]));
+            counts[i] =
+                wasm_i16x8_narrow_i32x4(wasm_u32x4_extadd_pairwise_u16x8(counts[2 * i]),
+                                        wasm_u32x4_extadd_pairwise_u16x8(counts[2 * i + 1]));
           }
         }
         totals = wasm_i16x8_add(totals, counts[0]);
@@ -75,7 +76,9 @@ BitRows RandomRows(size_t rows, size_t depth, AlignedBuffer& buffer) {
 }  // namespace
 
 // Rows are even, the depth is whole words, and channels are a multiple of kDotsPadding.
-extern "C" __attribute__((used, visibility("default"))) Problem* prepare(bool popcnt, size_t rows, size_t depth, size_t channels) {
+extern "C" __attribute__((used, visibility("default"))) Problem* prepare(bool popcnt, size_t rows,
+                                                                         size_t depth,
+                                                                         size_t channels) {
   auto problem = std::make_unique<Problem>();
   const Matmul& matmul = *(problem->matmul = popcnt ? &kPopcntMatmul : &kSimd128Matmul);
   AlignedBuffer filter;
@@ -83,8 +86,12 @@ extern "C" __attribute__((used, visibility("default"))) Problem* prepare(bool po
   matmul.pack(RandomRows(channels, depth, filter), depth, problem->weights.data<uint8_t>());
   problem->dots = AlignedBuffer(rows * channels * sizeof(int16_t));
   problem->scratch = AlignedBuffer(matmul.scratch_bytes(rows, depth));
-  problem->args = {RandomRows(rows, depth, problem->activations), problem->weights.data<uint8_t>(), depth, channels,
-                   {problem->dots.data<int16_t>(), channels}, problem->scratch.data()};
+  problem->args = {RandomRows(rows, depth, problem->activations),
+                   problem->weights.data<uint8_t>(),
+                   depth,
+                   channels,
+                   {problem->dots.data<int16_t>(), channels},
+                   problem->scratch.data()};
   return problem.release();
 }
 

@@ -8,7 +8,7 @@ const TURN_MS = 40;
  */
 async function timesOver(run, duration) {
   const times = [];
-  for (const end = performance.now() + duration; performance.now() < end; ) {
+  for (const end = performance.now() + duration; performance.now() < end;) {
     const start = performance.now();
     await run();
     times.push(performance.now() - start);

@@ -27,6 +27,8 @@ def _flags(name, actions, flags):
 
 def _toolchain_config(ctx):
     programs = {"ar": "emar", "cpp": "em++", "gcc": "em++", "ld": "em++"}
+
+    # buildifier: disable=native-cc-common
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         toolchain_identifier = "emscripten",
@@ -37,8 +39,7 @@ def _toolchain_config(ctx):
         compiler = "emscripten",
         abi_version = "wasm32",
         abi_libc_version = "musl",
-        # Its headers are in several places, which differ from one installation to the next.
-        cxx_builtin_include_directories = ["/"],
+        cxx_builtin_include_directories = ctx.attr.include_directories,
         tool_paths = [
             tool_path(name = name, path = "%s/%s" % (ctx.attr.scripts, programs.get(name, "none")))
             for name in ["ar", "cpp", "gcc", "gcov", "ld", "nm", "objdump", "strip"]
@@ -51,6 +52,9 @@ def _toolchain_config(ctx):
 
 toolchain_config = rule(
     implementation = _toolchain_config,
-    attrs = {"scripts": attr.string(doc = "The folder that `tools/locate emscripten` prints.")},
+    attrs = {
+        "include_directories": attr.string_list(),
+        "scripts": attr.string(doc = "The folder that `tools/locate emscripten` prints."),
+    },
     provides = [CcToolchainConfigInfo],
 )

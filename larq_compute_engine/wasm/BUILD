@@ -14,3 +14,9 @@ npm_package(
     tags = ["manual"],
     tsconfig = "js/tsconfig.json",
 )
+
+alias(
+    name = "kernels",
+    actual = "//larq_compute_engine/core/kernels",
+    visibility = ["//benchmarks/wasm:__pkg__"],
+)

@@ -45,8 +45,15 @@ def tsc() -> Tally:
 def eslint() -> Tally:
     code = _files("*.ts", "*.js", "*.cjs")
     return _check_javascript(
-        "prettier", "--print-width=100", "--log-level=warn", "--check", *code, *_files("*.css", "*.html")
-    ) + _check_javascript("eslint", "--config=configs/wasm/eslint.config.cjs", "--max-warnings=0", *code)
+        "prettier",
+        "--print-width=100",
+        "--log-level=warn",
+        "--check",
+        *code,
+        *_files("*.css", "*.html"),
+    ) + _check_javascript(
+        "eslint", "--config=configs/wasm/eslint.config.cjs", "--max-warnings=0", *code
+    )
 
 
 def clang_tidy() -> Tally:

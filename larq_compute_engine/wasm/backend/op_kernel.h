@@ -28,9 +28,8 @@ struct Call {
     return {input(i).as<int>(), input(i).as<int>() + input(i).shape.elements()};
   }
 
-  // Valid until another kernel runs. XNNPACK's reductions need null if they asked for nothing.
+  // Valid until another kernel runs.
   void* Workspace(size_t bytes) const {
-    if (bytes == 0) return nullptr;
     if (shared_workspace.bytes() < bytes + kOverreadBytes) {
       shared_workspace = AlignedBuffer(bytes + kOverreadBytes);
     }

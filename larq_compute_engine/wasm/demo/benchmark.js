@@ -9,7 +9,8 @@ function randomValues({ type, shape }) {
   const size = { length: shape.reduce((a, b) => a * b, 1) };
   if (type === "float32") return Float32Array.from(size, () => 2 * Math.random() - 1);
   if (type === "bool") return Uint8Array.from(size, () => 2 * Math.random());
-  return (type === "int8" ? Int8Array : Int32Array).from(size, () => 2 ** 32 * Math.random());
+  const words = Int32Array.from(size, () => 2 ** 32 * Math.random());
+  return type === "int8" ? new Int8Array(words) : words;
 }
 
 /**
@@ -23,7 +24,7 @@ function randomValues({ type, shape }) {
 export async function time(model, inputs, duration) {
   const times = [];
   let runs = 0;
-  for (const end = performance.now() + duration; times.length === 0 || performance.now() < end; ) {
+  for (const end = performance.now() + duration; times.length === 0 || performance.now() < end;) {
     await new Promise((resolve) => setTimeout(resolve)); // Lets the page respond.
     const [start, before] = [performance.now(), runs];
     do {

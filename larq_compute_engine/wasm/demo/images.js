@@ -38,9 +38,14 @@ export async function toPixels(file) {
   context.drawImage(bitmap, 0, 0, width, height);
   bitmap.close();
   const { data } = context.getImageData(0, 0, width, height);
-  const greys = Array.from({ length: width * height }, (_, i) => data.subarray(4 * i, 4 * i + 3).reduce((a, b) => a + b) / 3);
+  const greys = Array.from(
+    { length: width * height },
+    (_, i) => data.subarray(4 * i, 4 * i + 3).reduce((a, b) => a + b) / 3,
+  );
 
-  const border = greys.filter((_, i) => i < width || i >= greys.length - width || (i + 1) % width < 2);
+  const border = greys.filter(
+    (_, i) => i < width || i >= greys.length - width || (i + 1) % width < 2,
+  );
   const background = border.sort((a, b) => a - b)[border.length >> 1] ?? 0;
   const distances = greys.map((grey) => Math.abs(grey - background));
   const gain = 255 / Math.max(1, ...distances);

@@ -3,7 +3,9 @@ import { loadModel } from "larq-compute-engine";
 import { benchmark, time } from "./benchmark.js";
 import { draw, fetchBytes, SIDE, toPixels } from "./images.js";
 
-const CLASSES = "T-shirt,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot".split(",");
+const CLASSES = "T-shirt,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot".split(
+  ",",
+);
 const SAMPLES_SHOWN = 18;
 
 /** @param {string} id */
@@ -33,7 +35,8 @@ function attempt(subject, task) {
     try {
       await task();
     } catch (error) {
-      element("error").textContent = `${subject}: ${error instanceof Error ? error.message : String(error)}`;
+      element("error").textContent =
+        `${subject}: ${error instanceof Error ? error.message : String(error)}`;
       element("error").hidden = false;
     }
   });
@@ -99,7 +102,9 @@ async function showBenchmark(file) {
 function open(files) {
   for (const file of Array.from(files ?? [])) {
     attempt(file.name, async () =>
-      file.type.startsWith("image/") ? classify(await toPixels(file), file.name) : showBenchmark(file),
+      file.type.startsWith("image/")
+        ? classify(await toPixels(file), file.name)
+        : showBenchmark(file),
     );
   }
 }
@@ -110,9 +115,12 @@ document.querySelectorAll("input").forEach((input) => {
     input.value = ""; // So that the same file can be chosen again.
   };
 });
-document.ondragover = document.ondragleave = document.ondrop = (event) => {
-  event.preventDefault();
-  document.body.classList.toggle("dragging", event.type === "dragover");
-  if (event.type === "drop") open(event.dataTransfer?.files);
-};
+document.ondragover =
+  document.ondragleave =
+  document.ondrop =
+    (event) => {
+      event.preventDefault();
+      document.body.classList.toggle("dragging", event.type === "dragover");
+      if (event.type === "drop") open(event.dataTransfer?.files);
+    };
 attempt("The samples", offerSamples);

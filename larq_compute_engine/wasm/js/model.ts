@@ -1,6 +1,13 @@
 import { currentModule, init, LceError, type Module } from "./module.js";
 import { kindOf, readBytes, type Source } from "./source.js";
-import { describeTensor, encodeShapes, readTensor, writeTensor, type TensorInfo, type TypedArray } from "./tensor.js";
+import {
+  describeTensor,
+  encodeShapes,
+  readTensor,
+  writeTensor,
+  type TensorInfo,
+  type TypedArray,
+} from "./tensor.js";
 
 export interface LoadOptions {
   /** The code for binary layers. The default is the fastest; the others give the same results. */
@@ -100,7 +107,9 @@ export async function loadModel(source: Source, options: LoadOptions = {}): Prom
   const module = currentModule();
   return new Model(
     module.withCopies((copy) =>
-      module.check(module.exports.lce_model_load(copy(bytes), bytes.length, copy(options.kernel ?? ""))),
+      module.check(
+        module.exports.lce_model_load(copy(bytes), bytes.length, copy(options.kernel ?? "")),
+      ),
     ),
   );
 }

@@ -7,7 +7,8 @@ import { checkInteger, Tensor } from "./tensor.js";
 export type Pair = number | readonly [number, number];
 
 /** Explicit padding is [[top, bottom], [left, right]]. */
-export type Padding = "same" | "valid" | readonly [readonly [number, number], readonly [number, number]];
+export type Padding =
+  "same" | "valid" | readonly [readonly [number, number], readonly [number, number]];
 
 export type Activation = "none" | "relu" | "relu6" | "relu_n1_to_1" | { min: number; max: number };
 
@@ -67,17 +68,27 @@ function encodePadding(padding: Padding): number[] {
 }
 
 function encodeActivation(activation: Activation): number[] {
-  const bounds = typeof activation === "string" ? BOUNDS.get(activation) : [activation.min, activation.max];
+  const bounds =
+    typeof activation === "string" ? BOUNDS.get(activation) : [activation.min, activation.max];
   if (bounds?.every((bound) => typeof bound === "number")) return bounds;
   const choices = [...BOUNDS.keys()].join(", ");
-  throw new TypeError(`activation is ${JSON.stringify(activation)}, but must be ${choices} or {min, max}`);
+  throw new TypeError(
+    `activation is ${JSON.stringify(activation)}, but must be ${choices} or {min, max}`,
+  );
 }
 
 // The OptionsRecord of backend/exports.cc.
 function encodeOptions(options: Omit<OpOptions, "outputs">): Int32Array {
   const {
-    padding = "valid", strides = 1, dilations = 1, filterSize = 1, axis = 0, keepDims = false,
-    activation = "none", factor = 1, ...unknown
+    padding = "valid",
+    strides = 1,
+    dilations = 1,
+    filterSize = 1,
+    axis = 0,
+    keepDims = false,
+    activation = "none",
+    factor = 1,
+    ...unknown
   } = options;
   const misspelt = Object.keys(unknown);
   if (misspelt.length > 0) throw new TypeError(`there is no option ${misspelt.join(" or ")}`);
@@ -100,7 +111,11 @@ export function supportedOps(): string[] {
 }
 
 /** Runs the builtin TFLite op of this name, such as "MAX_POOL_2D", on the inputs that it defines. */
-export function runOp(name: string, inputs: readonly (Tensor | undefined)[], options: OpOptions = {}): Tensor[] {
+export function runOp(
+  name: string,
+  inputs: readonly (Tensor | undefined)[],
+  options: OpOptions = {},
+): Tensor[] {
   const module = currentModule();
   const { outputs = 1, ...others } = options;
   if (checkInteger(outputs, "outputs") < 1 || outputs > MAX_OUTPUTS) {
@@ -116,7 +131,9 @@ export function runOp(name: string, inputs: readonly (Tensor | undefined)[], opt
   });
   return module.withCopies((copy) => {
     const address = copy(ids);
-    module.check(module.exports.lce_run_op(copy(name), copy(record), address, inputs.length, outputs));
+    module.check(
+      module.exports.lce_run_op(copy(name), copy(record), address, inputs.length, outputs),
+    );
     const results = new Int32Array(module.buffer, address, ids.length).slice(inputs.length);
     return Array.from(results, (id) => new Tensor(id));
   });
@@ -138,7 +155,11 @@ export function conv2d(input: Tensor, filter: Tensor, options: Conv2dOptions = {
 }
 
 /** The same for a filter of shape [1, height, width, channels * multiplier]. */
-export function depthwiseConv2d(input: Tensor, filter: Tensor, options: ConvolutionOptions = {}): Tensor {
+export function depthwiseConv2d(
+  input: Tensor,
+  filter: Tensor,
+  options: ConvolutionOptions = {},
+): Tensor {
   const { bias, ...others } = options;
   return runOp("DEPTHWISE_CONV_2D", [input, filter, bias], others)[0] as Tensor;
 }

@@ -28,7 +28,9 @@ export function encodeShapes(shapes: readonly (readonly number[])[]): Int32Array
   const words = new Int32Array(shapes.length * (1 + MAX_RANK));
   shapes.forEach((shape, i) => {
     if (kindOf(shape) !== "Array" || shape.length > MAX_RANK) {
-      throw new RangeError(`a shape is ${String(shape)}, but must be an array of up to ${MAX_RANK} sizes`);
+      throw new RangeError(
+        `a shape is ${String(shape)}, but must be an array of up to ${MAX_RANK} sizes`,
+      );
     }
     const sizes = shape.map((size) => checkInteger(size, "a size"));
     words.set([shape.length, ...sizes], i * (1 + MAX_RANK));
@@ -108,7 +110,9 @@ export function tensor(values: TypedArray, shape?: readonly number[]): Tensor {
   }
   const encoded = encodeShapes([shape ?? [values.length]]);
   const result = new Tensor(
-    module.withCopies((copy) => module.check(module.exports.lce_tensor_create(type + 1, copy(encoded)))),
+    module.withCopies((copy) =>
+      module.check(module.exports.lce_tensor_create(type + 1, copy(encoded))),
+    ),
   );
   try {
     result.write(values);

@@ -21,7 +21,15 @@ test("a model loads from bytes, a Blob, a path and a URL", async (t) => {
   writeFileSync(path, bytes);
   const unaligned = Uint8Array.of(0, ...bytes).subarray(1);
 
-  for (const source of [unaligned, bytes.buffer, new Blob([bytes]), path, pathToFileURL(path), url, await fetch(url)]) {
+  for (const source of [
+    unaligned,
+    bytes.buffer,
+    new Blob([bytes]),
+    path,
+    pathToFileURL(path),
+    url,
+    await fetch(url),
+  ]) {
     const model = await lce.loadModel(source);
     assertClose((await model.run([inputs[0].values]))[0], outputs[0].values);
     model.dispose();
@@ -51,7 +59,12 @@ test("results are copies, which outlast later runs and a growing memory", async 
 });
 
 test("tensors hold each type until they are disposed of", () => {
-  for (const [Type, type] of [[Float32Array, "float32"], [Int32Array, "int32"], [Int8Array, "int8"], [Uint8Array, "bool"]]) {
+  for (const [Type, type] of [
+    [Float32Array, "float32"],
+    [Int32Array, "int32"],
+    [Int8Array, "int8"],
+    [Uint8Array, "bool"],
+  ]) {
     const x = lce.tensor(Type.of(1, 0, 0, 1, 1, 1), [2, 3]);
     assert.deepEqual([x.type, x.shape, x.read()], [type, [2, 3], Type.of(1, 0, 0, 1, 1, 1)]);
     dispose(x, x);
@@ -66,9 +79,38 @@ test("runOp passes each option on", () => {
   const x = lce.tensor(Float32Array.of(1, -2, 3, 4), [1, 2, 2, 1]);
   const axis = lce.tensor(Int32Array.of(1));
   const run = (...call) => lce.runOp(...call).map((y) => [y.shape, [...y.read()]]);
-  assert.deepEqual(run("MAX_POOL_2D", [x], { filterSize: [1, 2] }), [[[1, 2, 1, 1], [1, 4]]]);
-  assert.deepEqual(run("LEAKY_RELU", [x], { factor: 0.5 }), [[[1, 2, 2, 1], [1, -1, 3, 4]]]);
-  assert.deepEqual(run("SUM", [x, axis], { keepDims: true }), [[[1, 1, 2, 1], [4, 2]]]);
-  assert.deepEqual(run("SPLIT", [axis, x], { outputs: 2 }), [[[1, 1, 2, 1], [1, -2]], [[1, 1, 2, 1], [3, 4]]]);
-  assert.deepEqual(run("CONCATENATION", [x, x], { axis: 2, activation: "relu" }), [[[1, 2, 4, 1], [1, 0, 1, 0, 3, 4, 3, 4]]]);
+  assert.deepEqual(run("MAX_POOL_2D", [x], { filterSize: [1, 2] }), [
+    [
+      [1, 2, 1, 1],
+      [1, 4],
+    ],
+  ]);
+  assert.deepEqual(run("LEAKY_RELU", [x], { factor: 0.5 }), [
+    [
+      [1, 2, 2, 1],
+      [1, -1, 3, 4],
+    ],
+  ]);
+  assert.deepEqual(run("SUM", [x, axis], { keepDims: true }), [
+    [
+      [1, 1, 2, 1],
+      [4, 2],
+    ],
+  ]);
+  assert.deepEqual(run("SPLIT", [axis, x], { outputs: 2 }), [
+    [
+      [1, 1, 2, 1],
+      [1, -2],
+    ],
+    [
+      [1, 1, 2, 1],
+      [3, 4],
+    ],
+  ]);
+  assert.deepEqual(run("CONCATENATION", [x, x], { axis: 2, activation: "relu" }), [
+    [
+      [1, 2, 4, 1],
+      [1, 0, 1, 0, 3, 4, 3, 4],
+    ],
+  ]);
 });

@@ -54,14 +54,21 @@ def all_models():
         (changed("operators", 0, opcodeIndex=5), "(node 0): its opcode index is 5"),
         (changed("operators", 0, builtinOptionsType=5), conv + "its options are of type 5, not 1"),
         (changed("tensors", 1, buffer=40), conv + "its input, tensor 1: its buffer is 40"),
-        (changed("tensors", 1, shape=[2, 3, 3, 5]), conv + "its input, tensor 1: float32 [2, 3, 3, 5] needs 360 bytes, but its buffer has 288"),
+        (
+            changed("tensors", 1, shape=[2, 3, 3, 5]),
+            conv
+            + "its input, tensor 1: float32 [2, 3, 3, 5] needs 360 bytes, but its buffer has 288",
+        ),
         (changed("tensors", 0, shape=[1, -5, 5, 4]), "negative dimension: [1, -5, 5, 4]"),
         (changed("tensors", 0, shape=[1, 65536, 65536, 4]), "is over the limit"),
         (changed("tensors", 0, shape=[1] * 9), "has rank 9"),
         (changed("tensors", 0, shape=[1, 4096, 4096, 4]), conv + "a 3 x 3 filter at 4094 x 4094"),
         (changed("tensors", 0, shape=[0, 5, 5, 4]), conv + "input 0 is empty"),
         (binary_convolution(channels_in=70), "LceBconv2d (node 1): ", "70"),
-        (single("ADD", [x, floats(2)])[1], "ADD (node 0): the inputs [2, 3] and [2] do not broadcast"),
+        (
+            single("ADD", [x, floats(2)])[1],
+            "ADD (node 0): the inputs [2, 3] and [2] do not broadcast",
+        ),
         (single("RESHAPE", [x, ints(4, -1)])[1], "RESHAPE (node 0): ", "new shape [4, -1]"),
         (single("RESHAPE", [x, ints(6)], given=(0, 1))[1], "input 1 must be a constant"),
         (single("MEAN", [x, ints(2)])[1], "MEAN (node 0): axis 2 is outside a tensor of rank 2"),

@@ -44,7 +44,11 @@ def single(name, operands, table=None, *, given=(0,), outputs=1, **options):
     def add(i, array):
         if array is None:
             return -1
-        return graph.tensor(f"x{i}", array.shape, array.dtype) if i in given else graph.constant(f"c{i}", array)
+        return (
+            graph.tensor(f"x{i}", array.shape, array.dtype)
+            if i in given
+            else graph.constant(f"c{i}", array)
+        )
 
     inputs = [add(i, array) for i, array in enumerate(operands)]
     results = [graph.tensor(f"y{i}", (), operands[given[0]].dtype) for i in range(outputs)]
@@ -74,11 +78,19 @@ def convolutions():
         yield single("CONV_2D", operands, "Conv2D", given=given, **options)
         bias = floats(groups * inputs * outputs)
         operands = [x, floats(1, *kernel, len(bias)), bias]
-        yield single("DEPTHWISE_CONV_2D", operands, "DepthwiseConv2D", depthMultiplier=outputs, **options)
+        yield single(
+            "DEPTHWISE_CONV_2D", operands, "DepthwiseConv2D", depthMultiplier=outputs, **options
+        )
     for rank, keep in [(2, False), (3, False), (3, True), (4, True)]:
         x, units = floats(*sizes(rank, 9)), between(1, 20)
         operands = [x, floats(units, x.shape[-1]), floats(units) if keep else None]
-        yield single("FULLY_CONNECTED", operands, "FullyConnected", keepNumDims=keep, fusedActivationFunction=rank - 2)
+        yield single(
+            "FULLY_CONNECTED",
+            operands,
+            "FullyConnected",
+            keepNumDims=keep,
+            fusedActivationFunction=rank - 2,
+        )
 
 
 def reductions():
@@ -86,7 +98,9 @@ def reductions():
         for kernel in [(1, 1), (7, 7), *(sizes(2, 5) for _ in range(30))]:
             image, options = window(kernel)
             x = floats(*image, between(1, 11))
-            yield single(name, [x], "Pool2D", filterHeight=kernel[0], filterWidth=kernel[1], **options)
+            yield single(
+                name, [x], "Pool2D", filterHeight=kernel[0], filterWidth=kernel[1], **options
+            )
         options = {"filterHeight": 7, "filterWidth": 7, "strideH": 7, "strideW": 7}
         yield single(name, [floats(2, 7, 7, 13)], "Pool2D", padding=VALID, **options)
     for name in ("MEAN", "SUM"):
@@ -99,11 +113,19 @@ def reductions():
 
 
 def elementwise():
-    pairs = [((2, 3, 4, 9),) * 2, ((2, 3, 4, 9), (9,)), ((3, 1, 5), (2, 1, 4, 1)), ((7,), ()), ((), (2, 5))]
+    pairs = [
+        ((2, 3, 4, 9),) * 2,
+        ((2, 3, 4, 9), (9,)),
+        ((3, 1, 5), (2, 1, 4, 1)),
+        ((7,), ()),
+        ((), (2, 5)),
+    ]
     for left, right in pairs:
         for name in ("ADD", "SUB", "MUL", "DIV"):
             operands, activation = [floats(*left), floats(*right)], between(0, 3)
-            yield single(name, operands, name.title(), given=(0, 1), fusedActivationFunction=activation)
+            yield single(
+                name, operands, name.title(), given=(0, 1), fusedActivationFunction=activation
+            )
         for name in ("MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"):
             yield single(name, [floats(*left), floats(*right)])
     for alpha in [(9,), (1, 1, 9), (3, 4, 9), (1,)]:
@@ -121,7 +143,10 @@ def elementwise():
         ("DEQUANTIZE", "int8", "float32", np.arange(-128, 128).astype(np.int8)),
     ]:
         graph = Graph()
-        ends = [graph.tensor(t, values.shape, t, (0.047, -5) if t == "int8" else None) for t in (source, target)]
+        ends = [
+            graph.tensor(t, values.shape, t, (0.047, -5) if t == "int8" else None)
+            for t in (source, target)
+        ]
         add_op(graph, name, ends[:1], ends[1:])
         yield name, graph.finish(ends[:1], ends[1:]), [values]
 
@@ -135,7 +160,9 @@ def layout():
         yield single("CONCATENATION", parts, "Concatenation", given=(0, 2), axis=axis)
         operands = [whole, ints(shape[axis], -1, 1), np.int32(axis)]
         yield single("SPLIT_V", operands, "SplitV", outputs=3, numSplits=3)
-        yield single("SPLIT", [np.int32(axis), parts[1]], "Split", given=(1,), outputs=2, numSplits=2)
+        yield single(
+            "SPLIT", [np.int32(axis), parts[1]], "Split", given=(1,), outputs=2, numSplits=2
+        )
         pads = RANDOM.integers(0, 3, (rank, 2)).astype(np.int32)
         yield single("PAD", [x, pads])
         yield single("PADV2", [x, pads, floats()])
@@ -158,7 +185,12 @@ def layout():
 def graphs():
     graph = Graph()
     x, kernel, y = graph.tensor("x", (3, 5)), graph.tensor("kernel", (4, 5)), graph.tensor("y", ())
-    add_op(graph, "TRANSPOSE", [graph.constant("c", floats(5, 4)), graph.constant("p", ints(1, 0))], [kernel])
+    add_op(
+        graph,
+        "TRANSPOSE",
+        [graph.constant("c", floats(5, 4)), graph.constant("p", ints(1, 0))],
+        [kernel],
+    )
     add_op(graph, "FULLY_CONNECTED", [x, kernel, -1], [y], "FullyConnected")
     yield "a filter computed from constants", graph.finish([x], [y]), [floats(3, 5)]
 

@@ -24,7 +24,14 @@ test("the same arguments reuse an operator", () => {
 });
 
 test("one filter has an operator for each set of arguments", () => {
-  const all = [{}, { bias }, { strides: 2 }, { dilations: 2 }, { padding: "same" }, { activation: "relu" }];
+  const all = [
+    {},
+    { bias },
+    { strides: 2 },
+    { dilations: 2 },
+    { padding: "same" },
+    { activation: "relu" },
+  ];
   for (const options of [...all, ...all]) checkConvolution(input, filter, options);
   assert.equal(operators(), all.length);
   filter.dispose();
@@ -32,7 +39,12 @@ test("one filter has an operator for each set of arguments", () => {
 });
 
 test("with SAME padding, a new input size reuses the operator", () => {
-  for (const shape of [[1, 6, 6], [1, 7, 9], [3, 2, 1], [1, 6, 6]]) {
+  for (const shape of [
+    [1, 6, 6],
+    [1, 7, 9],
+    [3, 2, 1],
+    [1, 6, 6],
+  ]) {
     input.dispose();
     input = random.tensor(...shape, 3);
     checkConvolution(input, filter, { bias, padding: "same", strides: 2 });
@@ -43,12 +55,16 @@ test("with SAME padding, a new input size reuses the operator", () => {
 test("disposing of a bias destroys its operators on every filter, and no others", () => {
   const other = random.tensor(4, 1, 1, 3);
   for (const weights of [filter, other]) {
-    for (const options of [{}, { bias }, { bias, strides: 2 }]) checkConvolution(input, weights, options);
+    for (const options of [{}, { bias }, { bias, strides: 2 }])
+      checkConvolution(input, weights, options);
   }
   assert.equal(operators(), 6);
   bias.dispose();
   assert.equal(operators(), 2);
-  assert.throws(() => lce.conv2d(input, filter, { bias }), /CONV_2D: tensor \d+ has been disposed of/);
+  assert.throws(
+    () => lce.conv2d(input, filter, { bias }),
+    /CONV_2D: tensor \d+ has been disposed of/,
+  );
   other.dispose();
   assert.equal(operators(), 1);
 });
@@ -65,7 +81,11 @@ test("a bias that outlives its filters keeps no record of them", () => {
 });
 
 test("writing to a filter or a bias destroys its operators; writing to the input does not", () => {
-  for (const [changed, left] of [[filter, 0], [bias, 0], [input, 1]]) {
+  for (const [changed, left] of [
+    [filter, 0],
+    [bias, 0],
+    [input, 1],
+  ]) {
     checkConvolution(input, filter, { bias });
     changed.write(changed.read().map((value) => value + 1));
     assert.equal(operators(), left);
@@ -90,7 +110,10 @@ test("a failed creation is an error each time, and leaves nothing behind", () =>
 function assertFlat(before) {
   const { allocatedBytes, ...counts } = footprint();
   assert.deepEqual({ ...counts, allocatedBytes: before.allocatedBytes }, before);
-  assert.ok(allocatedBytes - before.allocatedBytes < 512, `${before.allocatedBytes} bytes became ${allocatedBytes}`);
+  assert.ok(
+    allocatedBytes - before.allocatedBytes < 512,
+    `${before.allocatedBytes} bytes became ${allocatedBytes}`,
+  );
 }
 
 test("10,000 convolutions of changing shapes leave memory flat", () => {
@@ -100,7 +123,8 @@ test("10,000 convolutions of changing shapes leave memory flat", () => {
   };
   run(2, 16, 16);
   const [before, { reservedBytes }] = [footprint(), lce.memory()];
-  for (let i = 0; i < 10000; i++) run(random.between(1, 2), random.between(1, 16), random.between(1, 16));
+  for (let i = 0; i < 10000; i++)
+    run(random.between(1, 2), random.between(1, 16), random.between(1, 16));
   run(2, 16, 16);
   assertFlat(before);
   assert.equal(lce.memory().reservedBytes, reservedBytes);
@@ -118,7 +142,12 @@ test("10,000 runs of a model with changing shapes leave memory flat", async () =
   await settle();
   const before = footprint();
   for (let i = 0; i < 10000; i++) {
-    await run(i % 2 ? model : binary, random.between(1, 2), random.between(3, 8), random.between(3, 8));
+    await run(
+      i % 2 ? model : binary,
+      random.between(1, 2),
+      random.between(3, 8),
+      random.between(3, 8),
+    );
   }
   await settle();
   assertFlat(before);

@@ -15,13 +15,18 @@ for (const depthwise of [false, true]) {
       const groups = random.pick(1, 1, 2, 3, 9);
       const inputs = depthwise ? 1 : random.between(1, 6);
       const outputs = groups * random.pick(1, random.between(1, depthwise ? 3 : 11));
-      const filter = depthwise ? random.tensor(1, ...kernel, outputs) : random.tensor(outputs, ...kernel, inputs);
+      const filter = depthwise
+        ? random.tensor(1, ...kernel, outputs)
+        : random.tensor(outputs, ...kernel, inputs);
       const bias = random.pick(true, false) ? random.tensor(outputs) : undefined;
       const activation = random.pick("none", "relu", "relu6", "relu_n1_to_1");
       const options = { bias, strides: random.pick(1, pair(1, 4)), dilations, padding, activation };
       // Later sizes meet the operator of the first.
       for (let size = 0; size < 3; size++) {
-        const image = kernel.map((taps, axis) => (padding === "same" ? 0 : (taps - 1) * dilations[axis]) + random.between(1, 7));
+        const image = kernel.map(
+          (taps, axis) =>
+            (padding === "same" ? 0 : (taps - 1) * dilations[axis]) + random.between(1, 7),
+        );
         const input = random.tensor(random.between(1, 2), ...image, groups * inputs);
         checkConvolution(input, filter, options, depthwise);
         input.dispose();
@@ -35,7 +40,10 @@ test("kernel 2x1 with strides 5x2 and SAME", () => {
   const filter = random.tensor(3, 2, 1, 2);
   for (let height = 1; height <= 12; height++) {
     for (let width = 1; width <= 5; width++) {
-      checkConvolution(random.tensor(1, height, width, 2), filter, { strides: [5, 2], padding: "same" });
+      checkConvolution(random.tensor(1, height, width, 2), filter, {
+        strides: [5, 2],
+        padding: "same",
+      });
     }
   }
 });
@@ -63,7 +71,15 @@ test("bad options are refused by name", () => {
     [{ strides: 1.5 }, /strides is 1.5/],
     [{ dilations: [1, 1, 1] }, /dilations is \[1,1,1\]/],
     [{ padding: "full" }, /padding is "full"/],
-    [{ padding: [[0, -1], [0, 0]] }, /padding is -1/],
+    [
+      {
+        padding: [
+          [0, -1],
+          [0, 0],
+        ],
+      },
+      /padding is -1/,
+    ],
     [{ activation: "gelu" }, /activation is "gelu"/],
     [{ groups: 4 }, /do not make 4 groups/],
     [{ stride: 2 }, /no option stride/],

@@ -15,14 +15,17 @@ const PIXELS = 28 * 28;
 
 // An .npy file of bytes ends with its data.
 function example(name, count) {
-  return readFileSync(new URL(`../../../examples/fashion_mnist/${name}`, import.meta.url)).subarray(-count);
+  return readFileSync(new URL(`../../../examples/fashion_mnist/${name}`, import.meta.url)).subarray(
+    -count,
+  );
 }
 
 async function serve(t) {
   const command = fileURLToPath(new URL("../demo/serve", import.meta.url));
   const server = spawn(command, ["--port", "0"], { stdio: ["ignore", "pipe", "inherit"] });
   t.after(() => server.kill());
-  for await (const line of createInterface({ input: server.stdout })) return line.match(/http\S+/)[0];
+  for await (const line of createInterface({ input: server.stdout }))
+    return line.match(/http\S+/)[0];
   return assert.fail("the server ended without giving its address");
 }
 
@@ -30,7 +33,9 @@ function drop(page, name, type, bytes) {
   return page.evaluate(
     (file) => {
       const dataTransfer = new DataTransfer();
-      dataTransfer.items.add(new File([Uint8Array.from(file.bytes)], file.name, { type: file.type }));
+      dataTransfer.items.add(
+        new File([Uint8Array.from(file.bytes)], file.name, { type: file.type }),
+      );
       document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
     },
     { name, type, bytes: [...bytes] },
@@ -39,20 +44,29 @@ function drop(page, name, type, bytes) {
 
 // A sample as a product photo has it: larger, and dark on white.
 function photograph(page, pixels) {
-  return page.evaluate(async (values) => {
-    const context = new OffscreenCanvas(112, 112).getContext("2d");
-    values.forEach((value, i) => {
-      context.fillStyle = `rgb(${255 - value} ${255 - value} ${255 - value})`;
-      context.fillRect(4 * (i % 28), 4 * Math.floor(i / 28), 4, 4);
-    });
-    return [...new Uint8Array(await (await context.canvas.convertToBlob()).arrayBuffer())];
-  }, [...pixels]);
+  return page.evaluate(
+    async (values) => {
+      const context = new OffscreenCanvas(112, 112).getContext("2d");
+      values.forEach((value, i) => {
+        context.fillStyle = `rgb(${255 - value} ${255 - value} ${255 - value})`;
+        context.fillRect(4 * (i % 28), 4 * Math.floor(i / 28), 4, 4);
+      });
+      return [...new Uint8Array(await (await context.canvas.convertToBlob()).arrayBuffer())];
+    },
+    [...pixels],
+  );
 }
 
 test("the demo", async (t) => {
   const url = await serve(t);
-  const [images, labels] = [example("images.npy", SAMPLES * PIXELS), example("labels.npy", SAMPLES)];
-  const browser = await chromium.launch({ executablePath: setting("LCE_CHROMIUM"), args: ["--disable-gpu", "--disable-quic"] });
+  const [images, labels] = [
+    example("images.npy", SAMPLES * PIXELS),
+    example("labels.npy", SAMPLES),
+  ];
+  const browser = await chromium.launch({
+    executablePath: setting("LCE_CHROMIUM"),
+    args: ["--disable-gpu", "--disable-quic"],
+  });
   t.after(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1000, height: 800 } });
   const faults = [];
@@ -66,7 +80,9 @@ test("the demo", async (t) => {
     assert.equal(model.steps.filter((step) => step.includes("LceBconv2d")).length, 4);
     model.resize([[SAMPLES, 28, 28, 1]]);
     const [scores] = await model.run([Float32Array.from(images)]);
-    const right = labels.filter((label, i) => scores[10 * i + label] === Math.max(...scores.subarray(10 * i, 10 * i + 10)));
+    const right = labels.filter(
+      (label, i) => scores[10 * i + label] === Math.max(...scores.subarray(10 * i, 10 * i + 10)),
+    );
     assert.ok(right.length > 0.87 * SAMPLES, `${right.length} of ${SAMPLES}`);
     model.dispose();
   });
@@ -75,7 +91,9 @@ test("the demo", async (t) => {
     await shows("#prediction", "Ankle boot");
     await page.locator("#samples button").nth(2).click();
     await shows("#prediction", "Trouser");
-    const scores = await page.locator("#scores meter").evaluateAll((meters) => meters.map((meter) => meter.value));
+    const scores = await page
+      .locator("#scores meter")
+      .evaluateAll((meters) => meters.map((meter) => meter.value));
     assert.equal(scores.length, 10);
     assert.ok(scores[labels[2]] > 0.9);
     await shows("#latency", /\d ms/);
@@ -90,13 +108,19 @@ test("the demo", async (t) => {
   await t.test("it explains a bad file, and then benchmarks a dropped model", async () => {
     await drop(page, "broken.png", "image/png", [1, 2, 3]);
     await shows("#error", "broken.png");
-    await drop(page, "odd.tflite", "", fixtures("bad_models").find(({ name }) => name.includes("GELU")).model);
+    await drop(
+      page,
+      "odd.tflite",
+      "",
+      fixtures("bad_models").find(({ name }) => name.includes("GELU")).model,
+    );
     await shows("#error", "GELU");
     await drop(page, "residual.tflite", "", fixture("layers", "residual").model);
     await shows("#results tr", /residual.tflite.*\d ms/);
     assert.ok(await page.locator("#error").isHidden());
   });
 
-  if (process.env.LCE_SCREENSHOT) await page.screenshot({ path: process.env.LCE_SCREENSHOT, fullPage: true });
+  if (process.env.LCE_SCREENSHOT)
+    await page.screenshot({ path: process.env.LCE_SCREENSHOT, fullPage: true });
   assert.deepEqual(faults, []);
 });

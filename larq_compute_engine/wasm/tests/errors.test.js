@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { checkCase, dispose, fixture, fixtures, lce, Random } from "./support.js";
+import { assertClose, checkCase, dispose, fixture, fixtures, lce, Random } from "./support.js";
 
 const good = fixture("layers", "residual");
 
@@ -24,18 +24,37 @@ test("a damaged model loads and runs, or is refused; it never traps", async () =
   const outcomes = { ran: 0, refused: 0 };
   for (let i = 0; i < Number(process.env.LCE_DAMAGED_MODELS ?? 6000); i++) {
     const original = random.pick(...originals);
-    const bytes = original.model.slice(0, i % 20 === 0 ? random.between(0, original.model.length) : undefined);
+    const bytes = original.model.slice(
+      0,
+      i % 20 === 0 ? random.between(0, original.model.length) : undefined,
+    );
     // Whole words keep sizes small, and so the test fast.
     const words = new Int32Array(bytes.buffer, 0, bytes.length >> 2);
     for (let n = random.between(1, 3); n > 0; n--) {
       const at = random.between(0, words.length - 1);
-      words[at] = random.pick(0, 1, -1, 2 ** 31 - 1, -(2 ** 31), words[at] + 1, words[at] - 4, random.between(2, 40));
+      words[at] = random.pick(
+        0,
+        1,
+        -1,
+        2 ** 31 - 1,
+        -(2 ** 31),
+        words[at] + 1,
+        words[at] - 4,
+        random.between(2, 40),
+      );
     }
     let model;
     try {
       model = await lce.loadModel(bytes);
-      const arrays = { float32: Float32Array, int32: Int32Array, int8: Int8Array, bool: Uint8Array };
-      await model.run(model.inputs.map(({ type, shape }) => new arrays[type](shape.reduce((a, b) => a * b, 1))));
+      const arrays = {
+        float32: Float32Array,
+        int32: Int32Array,
+        int8: Int8Array,
+        bool: Uint8Array,
+      };
+      await model.run(
+        model.inputs.map(({ type, shape }) => new arrays[type](shape.reduce((a, b) => a * b, 1))),
+      );
       outcomes.ran++;
     } catch (error) {
       assert.ok(error instanceof lce.LceError, `${error} from damage ${i}, to ${original.name}`);
@@ -50,7 +69,9 @@ test("a damaged model loads and runs, or is refused; it never traps", async () =
 
 test("a missing kernel is an error that names the op and the backend", () => {
   const x = lce.tensor(Float32Array.of(1));
-  assert.throws(() => lce.runOp("GELU", [x]), { message: "the wasm backend has no kernel for GELU" });
+  assert.throws(() => lce.runOp("GELU", [x]), {
+    message: "the wasm backend has no kernel for GELU",
+  });
   assert.throws(() => lce.runOp("LceQuantize", [x]), /runs LceQuantize only in a model/);
   x.dispose();
 });
@@ -63,27 +84,32 @@ test("wrong inputs are refused, and the model still runs", async () => {
   await assert.rejects(model.run(values), /array of typed arrays, 1 in all, but got Float32Array/);
   await assert.rejects(model.run([]), /but got an array of 0/);
   await assert.rejects(model.run([Array.from(values)]), /input 0 is float32, .* not Array/);
-  await assert.rejects(model.run([values.subarray(1)]), new RegExp(`takes ${values.length} values`));
-  assert.throws(() => model.resize([[1, 4, 4, 700]]), /LceBconv2d \(node \d+\)/);
+  await assert.rejects(
+    model.run([values.subarray(1)]),
+    new RegExp(`takes ${values.length} values`),
+  );
+  assert.throws(() => model.resize([[1, 4, 4, 700]]), /LceQuantize \(node 0\)/);
   assert.throws(() => model.resize([[1, -4, 4, 3]]), /negative dimension/);
   assert.throws(() => model.resize([[1, 0.5]]), /a size is 0.5/);
   assert.deepEqual(model.inputs[0].shape, shape);
   assert.deepEqual(await model.run([values]), expected);
   dispose(model, model);
   await assert.rejects(model.run([values]), /the model has been disposed of/);
-  await assert.rejects(lce.loadModel(good.model, { kernel: "avx2" }), /it can run simd128, portable/);
+  await assert.rejects(
+    lce.loadModel(good.model, { kernel: "avx2" }),
+    /it can run simd128, portable/,
+  );
 });
 
-test("running out of memory is an exception, after which the module works", async () => {
-  // Each asks for 1 GB, which the module's 2 GB cannot hold twice.
-  const x = lce.tensor(Float32Array.of(1, 2));
-  const [axis, pads] = [lce.tensor(Int32Array.of(0)), lce.tensor(Int32Array.of(0, 2 ** 28 - 2))];
-  const [large] = lce.runOp("PAD", [x, pads]);
-  assert.throws(() => lce.runOp("SPLIT", [axis, large], { outputs: 1 }), {
+test("running out of memory is an exception, after which the model works", async () => {
+  const { model: bytes, inputs, outputs } = fixture("builtins", "RELU [(65,)] {}");
+  const model = await lce.loadModel(bytes);
+  // With its output, this input is just within the limit, and so more than is free.
+  assert.throws(() => model.resize([[2 ** 28 - 1024]]), {
     name: "LceError",
-    message: "there is not enough memory",
+    message: /not enough memory/,
   });
-  dispose(x, axis, pads, large);
-  assert.equal(lce.memory().tensors, 0);
-  await checkCase(good);
+  assert.throws(() => model.resize([[2 ** 28]]), /the limit is 2/);
+  assertClose((await model.run([inputs[0].values]))[0], outputs[0].values);
+  model.dispose();
 });

@@ -48,7 +48,9 @@ def builtin_cases():
 
 def layer_cases():
     """Small Larq models after our converter, with Keras's answers."""
-    for row in csv.DictReader(io.StringIO((running.LAYERS / "cases.tsv").read_text()), delimiter="\t"):
+    for row in csv.DictReader(
+        io.StringIO((running.LAYERS / "cases.tsv").read_text()), delimiter="\t"
+    ):
         model = lce.convert_tflite_model(running.layer_model(row["name"]))
         sample, answer = running.layer_data(row["name"])
         yield {**case(row["name"], model, [sample], [answer]), "ops": running.op_names(model)}

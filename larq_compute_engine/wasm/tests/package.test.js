@@ -39,7 +39,8 @@ test("the tarball installs in an empty project, where it type-checks and runs", 
   const cwd = mkdtempSync(join(tmpdir(), "lce-project-"));
   t.after(() => rmSync(cwd, { recursive: true }));
   const run = (command, ...words) => execFileSync(command, words, { cwd, encoding: "utf8" }).trim();
-  const npm = (...words) => run("npm", ...words, "--offline", "--silent", `--cache=${join(cwd, "cache")}`);
+  const npm = (...words) =>
+    run("npm", ...words, "--offline", "--silent", `--cache=${join(cwd, "cache")}`);
   const { model, outputs } = fixture("builtins", "DEQUANTIZE");
   writeFileSync(join(cwd, "package.json"), '{"type": "module"}');
   writeFileSync(join(cwd, "model.tflite"), model);
@@ -47,7 +48,17 @@ test("the tarball installs in an empty project, where it type-checks and runs", 
 
   npm("install", "--no-audit", `./${npm("pack", folder)}`);
   const tsc = createRequire(import.meta.url).resolve("typescript/lib/tsc.js");
-  run("node", tsc, "--strict", "--skipDefaultLibCheck", "--module", "node16", "--target", "es2022", "main.ts");
+  run(
+    "node",
+    tsc,
+    "--strict",
+    "--skipDefaultLibCheck",
+    "--module",
+    "node16",
+    "--target",
+    "es2022",
+    "main.ts",
+  );
   const [early, values] = run("node", "main.js").split("\n");
   assert.match(early, /await init\(\)/);
   assertClose(Float32Array.from(values.split(",")), outputs[0].values);

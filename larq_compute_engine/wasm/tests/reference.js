@@ -3,7 +3,12 @@ import assert from "node:assert/strict";
 
 import { assertClose, lce } from "./support.js";
 
-const BOUNDS = { none: [-Infinity, Infinity], relu: [0, Infinity], relu6: [0, 6], relu_n1_to_1: [-1, 1] };
+const BOUNDS = {
+  none: [-Infinity, Infinity],
+  relu: [0, Infinity],
+  relu6: [0, 6],
+  relu_n1_to_1: [-1, 1],
+};
 
 function fitAxis(axis, size, taps, { strides = 1, dilations = 1, padding = "valid" }) {
   const [stride, dilation] = [strides[axis] ?? strides, dilations[axis] ?? dilations];
@@ -15,9 +20,10 @@ function fitAxis(axis, size, taps, { strides = 1, dilations = 1, padding = "vali
   }
   const outputs = Math.floor((size + before + after - extent) / stride) + 1;
   const inside = (output) =>
-    Array.from({ length: taps }, (_, tap) => [tap, output * stride + tap * dilation - before]).filter(
-      ([, position]) => position >= 0 && position < size,
-    );
+    Array.from({ length: taps }, (_, tap) => [
+      tap,
+      output * stride + tap * dilation - before,
+    ]).filter(([, position]) => position >= 0 && position < size);
   return Array.from({ length: outputs }, (_, output) => inside(output));
 }
 
@@ -26,7 +32,10 @@ function convolve(input, filter, options, depthwise) {
   const [, kernelHeight, kernelWidth] = filter.shape;
   const [outputs, perGroup] = depthwise ? [filter.shape[3], 1] : [filter.shape[0], filter.shape[3]];
   const [x, w, bias] = [input.read(), filter.read(), options.bias?.read()];
-  const [rows, columns] = [fitAxis(0, height, kernelHeight, options), fitAxis(1, width, kernelWidth, options)];
+  const [rows, columns] = [
+    fitAxis(0, height, kernelHeight, options),
+    fitAxis(1, width, kernelWidth, options),
+  ];
   const [min, max] = BOUNDS[options.activation ?? "none"];
 
   function valueAt(image, row, column, o) {
@@ -35,7 +44,9 @@ function convolve(input, filter, options, depthwise) {
     for (const [ky, iy] of row) {
       for (const [kx, ix] of column) {
         const tap = ky * kernelWidth + kx;
-        const weights = depthwise ? tap * outputs + o : (o * kernelHeight * kernelWidth + tap) * perGroup;
+        const weights = depthwise
+          ? tap * outputs + o
+          : (o * kernelHeight * kernelWidth + tap) * perGroup;
         const pixel = ((image * height + iy) * width + ix) * channels + first;
         for (let c = 0; c < perGroup; c++) sum += x[pixel + c] * w[weights + c];
       }
@@ -51,7 +62,10 @@ function convolve(input, filter, options, depthwise) {
       }
     }
   }
-  return { shape: [batch, rows.length, columns.length, outputs], values: Float32Array.from(values) };
+  return {
+    shape: [batch, rows.length, columns.length, outputs],
+    values: Float32Array.from(values),
+  };
 }
 
 export function checkConvolution(input, filter, options = {}, depthwise = false) {

@@ -39,7 +39,8 @@ export function assertClose(actual, expected) {
   let inexact = 0;
   expected.forEach((value, i) => {
     const limit = expected instanceof Float32Array ? 1e-4 * Math.max(1, Math.abs(value)) : step;
-    if (!(Math.abs(actual[i] - value) <= limit)) assert.fail(`value ${i} is ${actual[i]}, not ${value}`);
+    if (!(Math.abs(actual[i] - value) <= limit))
+      assert.fail(`value ${i} is ${actual[i]}, not ${value}`);
     inexact += step * Number(actual[i] !== value);
   });
   assert.ok(inexact <= expected.length / 100, `${inexact} values are a step off`);
@@ -86,7 +87,10 @@ export class Random {
 
   tensor(...shape) {
     const length = shape.reduce((a, b) => a * b, 1);
-    return lce.tensor(Float32Array.from({ length }, () => 2 * this.next() - 1), shape);
+    return lce.tensor(
+      Float32Array.from({ length }, () => 2 * this.next() - 1),
+      shape,
+    );
   }
 }
 

@@ -35,11 +35,13 @@ Status RunUnary(xnn_unary_operator kind, const xnn_unary_params& params, const S
                    "run an elementwise op");
 }
 
-Status RunBinary(xnn_binary_operator kind, const StoredTensor& left, const Shape& right_shape, const void* right, StoredTensor& output) { const XnnShape a(left.shape), b(right_shape);
-const xnn_datatype type = left.type == DataType::kInt32 ? xnn_datatype_int32 : xnn_datatype_fp32;
+Status RunBinary(xnn_binary_operator kind, const StoredTensor& left, const Shape& right_shape,
+                 const void* right, StoredTensor& output) {
+  const XnnShape a(left.shape), b(right_shape);
+  const xnn_datatype type = left.type == DataType::kInt32 ? xnn_datatype_int32 : xnn_datatype_fp32;
   return XnnStatus(
-      xnn_run_binary_elementwise_nd(kind, type, nullptr, nullptr, nullptr, 0, a.rank,
-                                    a.dims, b.rank, b.dims, left.data, right, output.data, nullptr),
+      xnn_run_binary_elementwise_nd(kind, type, nullptr, nullptr, nullptr, 0, a.rank, a.dims,
+                                    b.rank, b.dims, left.data, right, output.data, nullptr),
       "run an elementwise op");
 }
 

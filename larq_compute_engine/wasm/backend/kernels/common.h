@@ -49,7 +49,8 @@ Status RunOperator(xnn_operator_t op, xnn_status reshaped, const Setup& setup) {
 
 Status RunUnary(xnn_unary_operator kind, const xnn_unary_params& params, const StoredTensor& input,
                 StoredTensor& output);
-Status RunBinary(xnn_binary_operator kind, const StoredTensor& left, const Shape& right_shape, const void* right, StoredTensor& output);
+Status RunBinary(xnn_binary_operator kind, const StoredTensor& left, const Shape& right_shape,
+                 const void* right, StoredTensor& output);
 
 // Clamps the output in place, if the call has a fused activation.
 Status ApplyActivation(const Call& call);

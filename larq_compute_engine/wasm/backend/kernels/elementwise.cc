@@ -21,7 +21,8 @@ Status PrepareBinary(Call& call) {
 }
 
 template <xnn_binary_operator kKind>
-OpKernel Binary(const char* name, TypeSet types = kFloat) { return {name, {2, 2, types}, PrepareBinary, [](Call& call) {
+OpKernel Binary(const char* name, TypeSet types = kFloat) {
+  return {name, {2, 2, types}, PrepareBinary, [](Call& call) {
             const StoredTensor &left = call.input(0), &right = call.input(1);
             LCE_RETURN_IF_ERROR(RunBinary(kKind, left, right.shape, right.data, call.output()));
             return ApplyActivation(call);
@@ -78,8 +79,8 @@ void AddElementwiseKernels(std::vector<OpKernel>& registry) {
       {
           Binary<xnn_binary_add>("ADD"),
           // The converter flips packed channels with this.
-Binary<xnn_binary_bitwise_xor>("BITWISE_XOR", TypeBit(DataType::kInt32)),
-Binary<xnn_binary_divide>("DIV"),
+          Binary<xnn_binary_bitwise_xor>("BITWISE_XOR", TypeBit(DataType::kInt32)),
+          Binary<xnn_binary_divide>("DIV"),
           Binary<xnn_binary_maximum>("MAXIMUM"),
           Binary<xnn_binary_minimum>("MINIMUM"),
           Binary<xnn_binary_multiply>("MUL"),

@@ -123,12 +123,11 @@ Status RunReduce(Call& call) {
   }
   xnn_operator_t op = call.own.get();
   const XnnShape shape(call.input().shape);
-  size_t workspace_bytes = 0, alignment = 0;
-  const xnn_status reshaped = xnn_reshape_reduce_nd(
-      op, axes.size(), axes.data(), shape.rank, shape.dims, &workspace_bytes, &alignment, nullptr);
+  // A workspace is for narrower types. Given one for floats, XNNPACK calls a null converter.
+  const xnn_status reshaped = xnn_reshape_reduce_nd(op, axes.size(), axes.data(), shape.rank,
+                                                    shape.dims, nullptr, nullptr, nullptr);
   return RunOperator(op, reshaped, [&] {
-    return xnn_setup_reduce_nd(op, call.Workspace(workspace_bytes), call.input().data,
-                               call.output().data);
+    return xnn_setup_reduce_nd(op, nullptr, call.input().data, call.output().data);
   });
 }
 

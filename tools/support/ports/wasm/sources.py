@@ -77,7 +77,9 @@ def _download(folder: Path) -> None:
     """Uses a private source list on the system's mirror, so it needs neither root nor deb-src."""
     if not shutil.which("apt-get"):
         names = ", ".join(f"{package.name} {package.version}" for package in _PACKAGES)
-        raise SetupError(f"put Debian's source archives of {names} in a folder named by {_VARIABLE}")
+        raise SetupError(
+            f"put Debian's source archives of {names} in a folder named by {_VARIABLE}"
+        )
     say("Fetching XNNPACK's source from Debian")
     targets = run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)")
     mirror = next((uri for uri in targets.split() if uri.rstrip("/").endswith("debian")), None)

@@ -43,7 +43,7 @@ _FILES_PER_CALL = 16  # Starting emcc takes longer than compiling a micro-kernel
 
 @functools.cache
 def emscripten() -> Path:
-    """Returns a folder with the scripts emcc, em++ and emar."""
+    """Returns a folder with the scripts emcc, em++ and emar, and for Bazel headers.bzl."""
     if chosen := os.environ.get("LCE_EMSCRIPTEN_DIR"):
         if not Path(chosen, "emcc").exists():
             raise SetupError(f"LCE_EMSCRIPTEN_DIR is {chosen}, which has no emcc")
@@ -72,12 +72,16 @@ def xnnpack() -> Path:
         say(f"Compiling XNNPACK for WebAssembly: {len(sources)} files")
         c_files = [path for path in sources if path.suffix == ".c"]
         batches = [[path] for path in sources if path.suffix == ".cc"]
-        batches += [c_files[i : i + _FILES_PER_CALL] for i in range(0, len(c_files), _FILES_PER_CALL)]
+        batches += [
+            c_files[i : i + _FILES_PER_CALL] for i in range(0, len(c_files), _FILES_PER_CALL)
+        ]
         (prefix / "include").mkdir(parents=True)
         with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cpu_count()) as pool:
             folders = [Path(scratch, str(i)) for i in range(len(batches))]
             list(pool.map(compile_some, folders, batches))
-            run(tools / "emar", "qcs", prefix / "libXNNPACK.a", *sorted(Path(scratch).glob("*/*.o")))
+            run(
+                tools / "emar", "qcs", prefix / "libXNNPACK.a", *sorted(Path(scratch).glob("*/*.o"))
+            )
         shutil.copy(includes[0] / "xnnpack.h", prefix / "include")
         shutil.copy(includes[1] / "pthreadpool.h", prefix / "include")
         licences = [f"{name}\n\n{(root / name / 'LICENSE').read_text()}" for name in _PROJECTS]
@@ -91,7 +95,9 @@ def check_pin(prefix: Path, name: str, version: str, sha256: str) -> None:
     records = (prefix / "conda-meta").glob(f"{name}-{version}-*.json")
     found = [json.loads(record.read_text()).get("sha256") for record in records]
     if found != [sha256]:
-        raise SetupError(f"{name} {version} in {prefix} has SHA-256 {found}, not the pinned {sha256}")
+        raise SetupError(
+            f"{name} {version} in {prefix} has SHA-256 {found}, not the pinned {sha256}"
+        )
 
 
 def _conda_emscripten() -> Path:
@@ -126,11 +132,20 @@ def _wrap(folder: Path, variables: dict[str, Path]) -> Path:
     def install(scripts: Path) -> None:
         scripts.mkdir()
         for name in ("emcc", "em++", "emar"):
-            lines = ["#!/bin/sh", *exports, _NO_THREADS, f'exec {shlex.quote(str(folder / name))} "$@"']
+            lines = [
+                "#!/bin/sh",
+                *exports,
+                _NO_THREADS,
+                f'exec {shlex.quote(str(folder / name))} "$@"',
+            ]
             (scripts / name).write_text("\n".join(lines))
             (scripts / name).chmod(0o755)
         # The first call also unpacks the headers, which parallel compilers would have to wait for.
-        run(scripts / "emcc", "-E", "-xc", os.devnull)
+        listing = run("sh", "-c", '"$0" -E -v -xc++ /dev/null 2>&1', scripts / "em++")
+        search_list = listing.partition("#include <...>")[2].partition("End of search list")[0]
+        folders = [Path(line.strip()) for line in search_list.splitlines()[1:]]
+        names = sorted({str(form) for path in folders for form in (path, path.resolve())})
+        (scripts / "headers.bzl").write_text(f"INCLUDE_DIRECTORIES = {names}\n")
 
     version = (folder / "emscripten-version.txt").read_text()
     return cached(f"wasm/emscripten-{_digest(folder, version, *exports)}", install)
