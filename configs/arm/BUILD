@@ -41,6 +41,12 @@ config_setting(
 )
 
 config_setting(
+    name = "accelerate_on_linux",
+    constraint_values = ["@platforms//os:linux"],
+    define_values = {"lce_accelerate": "true"},
+)
+
+config_setting(
     name = "accelerate_on_macos",
     constraint_values = ["@platforms//os:osx"],
     define_values = {"lce_accelerate": "true"},

@@ -14,8 +14,7 @@ lce_cc_library(
     }),
     visibility = ["//larq_compute_engine/tflite/kernels:__pkg__"],
     deps = select({
-        "//configs/arm:accelerate": ["@openblas"],
-        "//configs/arm:accelerate_on_macos": [],
+        "//configs/arm:accelerate_on_linux": ["@openblas"],
         "//conditions:default": [],
     }),
 )
