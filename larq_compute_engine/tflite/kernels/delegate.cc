@@ -95,7 +95,7 @@ void UnpackWeights(TfLiteContext& context, const HostGraph& host, Graph& graph,
 
 // Faults in a model are reported when a partition is prepared, not from here: the host would add a
 // misleading "unresolved custom op".
-Status Apply(TfLiteContext& context, Delegate& delegate) {
+Status TakeBinaryLayers(TfLiteContext& context, Delegate& delegate) {
   TfLiteIntArray* plan = nullptr;
   LCE_REQUIRE(context.GetExecutionPlan(&context, &plan) == kTfLiteOk,
               "the interpreter does not give its execution plan");
@@ -104,6 +104,8 @@ Status Apply(TfLiteContext& context, Delegate& delegate) {
   Graph graph = host.Snapshot(context);
 
   const std::vector<bool> claimed = ClaimNodes(graph, *delegate.options.kernel);
+  // A model without binary layers needs no threads of ours.
+  if (std::find(claimed.begin(), claimed.end(), true) == claimed.end()) return {};
   const auto resources = SubgraphResources::For(context, delegate.options.threads);
   UnpackWeights(context, host, graph, *resources);
   // Given all nodes at once, the host would run each as early as it can, which parts a convolution
@@ -119,6 +121,11 @@ Status Apply(TfLiteContext& context, Delegate& delegate) {
     LCE_REQUIRE(replaced == kTfLiteOk, "the interpreter does not hand over the binary layers");
     run.clear();
   }
+  return {};
+}
+
+Status Apply(TfLiteContext& context, Delegate& delegate) {
+  LCE_RETURN_IF_ERROR(TakeBinaryLayers(context, delegate));
   if (!delegate.options.accelerate) return {};
   return accelerate::TakeFloatLayers(context, &delegate.host);
 }
