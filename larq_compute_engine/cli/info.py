@@ -4,6 +4,8 @@ import argparse
 import json
 import platform
 import re
+import subprocess
+import sys
 from importlib import metadata
 from pathlib import Path
 
@@ -51,6 +53,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _cpu_name() -> str:
+    if sys.platform == "darwin":
+        command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+        name = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+        return f"{name} ({platform.machine()})" if name else platform.machine()
     cpuinfo = Path("/proc/cpuinfo")
     text = cpuinfo.read_text() if cpuinfo.exists() else ""
     match = re.search(r"^model name\s*: (.+)$", text, re.MULTILINE)

@@ -1,6 +1,7 @@
 """Runs the example program, which also shows what a fresh process prints and loads."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,10 @@ def test_usage():
     ("library", "cause"),
     [
         (Path("larq_compute_engine/tflite/runtime/tests/libOtherLiteRt.so"), "is 9.8.7"),
-        ("libm.so.6", "lacks LiteRtGetRuntimeAbiVersion"),
+        (
+            "libSystem.B.dylib" if sys.platform == "darwin" else "libm.so.6",
+            "lacks LiteRtGetRuntimeAbiVersion",
+        ),
         ("libAbsent.so", "cannot load LiteRT"),
     ],
 )
