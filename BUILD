@@ -2,5 +2,6 @@ exports_files([
     ".bazelversion",
     "LICENSE",
     "README.md",
+    "docs/dialect.md",
     "pyproject.toml",
 ])

@@ -7,6 +7,7 @@ lce_py_library(
     visibility = [":__subpackages__"],
     deps = [
         "//larq_compute_engine:runtime",
+        "//larq_compute_engine/mlir",
         "//larq_compute_engine/tflite/benchmark:python",
         "//tools:support",
     ],

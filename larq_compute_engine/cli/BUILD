@@ -32,6 +32,7 @@ lce_py_binary(
         ),
         deps = [
             ":cli",
+            "//larq_compute_engine/mlir/tests:helpers",
             "//larq_compute_engine/tflite/python/tests:models",
             "//larq_compute_engine/tflite/runtime/tests:models",
         ],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xdsl.dialects import builtin
 
 from larq_compute_engine.mlir import pipeline, text
-from larq_compute_engine.mlir.analysis import compatibility
+from larq_compute_engine.mlir.analysis import compatibility, consistency
 from larq_compute_engine.mlir.errors import ConversionError
 from larq_compute_engine.mlir.flatbuffer.exporter import export_model
 from larq_compute_engine.mlir.flatbuffer.importer import import_model
@@ -40,6 +40,7 @@ def save(module: builtin.ModuleOp, observe: pipeline.Observer | None = None) -> 
 
 def convert(data: bytes, options: Options, observe: pipeline.Observer | None = None) -> Conversion:
     module = load(data)
+    consistency.check(module)
     if observe is not None:
         observe("import", module)
     pipeline.run(module, pipeline.optimization(options), observe)
@@ -57,6 +58,7 @@ def convert(data: bytes, options: Options, observe: pipeline.Observer | None = N
 def inspect(data: bytes) -> Report:
     """Describes any .tflite file as it is."""
     module = load(data)
+    consistency.check(module)
     obstacles = _obstacles(module)
     pipeline.run(module, pipeline.recognition(Target()))
     return Report(rows.describe(module, Target()), len(data), obstacles)

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 
+import numpy as np
 from xdsl.dialects import builtin
 from xdsl.passes import ModulePass
 
@@ -82,6 +83,7 @@ def optimization(options: Options) -> list[ModulePass]:
     passes = [
         *recognition(options.target),
         Binarize(*flags),
+        FoldConstants(),
         FoldReshapes(),
         FuseEpilogue(*flags),
         FoldFlatten(),
@@ -112,6 +114,7 @@ def run(
 ) -> None:
     context = text.context()
     for each in passes:
-        each.apply(context, module)
+        with np.errstate(all="ignore"):  # Weights may be infinite or NaN.
+            each.apply(context, module)
         if observe is not None:
             observe(each.name, module)

@@ -90,7 +90,9 @@ def to_stored(real: Array, quantization: Quantization, dtype: np.dtype[np.generi
 
 
 def to_real(stored: Array, quantization: Quantization) -> Array:
-    along = [-1 if axis == quantization.axis else 1 for axis in range(stored.ndim)]
+    along = [
+        -1 if axis == quantization.axis or stored.ndim == 1 else 1 for axis in range(stored.ndim)
+    ]
     per_axis = len(quantization.scales) > 1
     scales = np.array(quantization.scales, np.float32).reshape(along if per_axis else ())
     points = np.resize(np.array(quantization.zero_points or 0, np.float32), scales.shape)

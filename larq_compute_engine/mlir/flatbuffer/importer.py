@@ -41,8 +41,17 @@ def _text(data: bytes | None) -> str:
     return (data or b"").decode(errors="replace")
 
 
+class _Bounded(np.ndarray[Any, Any]):
+    """A view of a file that refuses a string which runs past the end, where bytes would cut it."""
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice) and (index.stop or 0) >= len(self):
+            raise IndexError("a string lies past the end of the file")
+        return np.asarray(self)[index]
+
+
 def _read_model(data: bytes) -> builtin.ModuleOp:
-    model = schema.ModelT.InitFromPackedBuf(data)
+    model = schema.ModelT.InitFromPackedBuf(np.frombuffer(data, np.uint8).view(_Bounded))
     if not model.subgraphs:
         raise ConversionError("the .tflite model has no subgraph")
     if model.externalBuffers:
@@ -129,6 +138,8 @@ class _Body:
     def _type(self, index: int, constant: bool = False) -> types.Tensor:
         if len(listed(self._tensors[index].shape)) > _MAX_RANK:
             raise ValueError(f"tensor {index} has more than {_MAX_RANK} dimensions")
+        if constant and min(listed(self._tensors[index].shape), default=0) < 0:
+            raise ValueError(f"constant tensor {index} has a negative dimension")
         return tensors.read_type(self._tensors[index], constant)
 
     def describe(self, index: int) -> dict[str, Any]:
@@ -158,7 +169,7 @@ class _Body:
             stored = types.tensor(types.shape(result), types.storage(result))
             if (dtype := types.dtype(result)) is None or tensor.sparsity:
                 stored = types.type_of(np.frombuffer(data, np.uint8))
-            elif len(data) < (size := math.prod(types.shape(result)) * dtype.itemsize) or size < 0:
+            elif len(data) < (size := math.prod(types.shape(result)) * dtype.itemsize):
                 raise ValueError(f"tensor {index} needs {size} bytes, but has {len(data)}")
             else:
                 data = data[:size]

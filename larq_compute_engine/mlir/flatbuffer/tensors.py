@@ -1,5 +1,6 @@
 """The schema's tensor descriptions, as types and back."""
 
+import math
 from typing import Any
 
 import flatbuffers
@@ -27,6 +28,7 @@ def read_type(tensor: Any, constant: bool) -> Tensor:
     # Old converters leave a scale on float tensors, where it means nothing.
     if (scales := listed(parameters.scale)) and "FLOAT32" not in name:
         points = listed(parameters.zeroPoint) or [0] * len(scales)
+        _check_scales(listed(tensor.shape), scales, points, parameters.quantizedDimension)
         element = types.QuantizedType(
             Quantization(element, tuple(scales), tuple(points), parameters.quantizedDimension)
         )
@@ -34,6 +36,15 @@ def read_type(tensor: Any, constant: bool) -> Tensor:
     dynamic = len(signature) == len(shape) and not constant
     unranked = not (shape or tensor.hasRank or constant)
     return types.tensor(signature if dynamic else shape, element, _extra(tensor, unranked))
+
+
+def _check_scales(shape: list[int], scales: list[float], points: list[int], axis: int) -> None:
+    # Old converters give a bias the axis of its layer's filter.
+    length = shape[0] if len(shape) == 1 else shape[axis] if 0 <= axis < len(shape) else 1
+    if len(scales) not in (1, length) or len(points) not in (1, len(scales)):
+        raise ValueError(f"a tensor of shape {shape} has {len(scales)} scales")
+    if not all(0 <= scale < math.inf for scale in scales):
+        raise ValueError("a tensor's scale is negative or not finite")
 
 
 def _extra(tensor: Any, unranked: bool) -> types.ExtraAttr | None:

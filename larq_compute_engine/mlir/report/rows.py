@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Operation, SSAValue
 
@@ -23,6 +24,8 @@ class Row:
     name: str
     op: str
     binary: bool
+    binary_weights: bool
+    """Whether the weights have two values, which a layer with real inputs may have too."""
     weights: str
     """How the file stores them: "1-bit", "float32" and so on."""
     macs: int | None
@@ -52,7 +55,7 @@ class Report:
             for row in self.layers
             if row.reason
         ]
-        if found or any(row.weights == "1-bit" for row in self.layers):
+        if found or any(row.binary_weights for row in self.layers):
             return found
         return ["the model has no binary layer"]
 
@@ -80,11 +83,12 @@ def describe(module: builtin.ModuleOp, target: Target) -> list[Row]:
                 name = names.layer_name(op.output, op.filter, op.input)
                 macs = _macs(op.output, op.depth)
                 rows.append(
-                    Row(name, graph.builtin_name(op), True, "1-bit", macs, _bytes(op), index)
+                    Row(name, graph.builtin_name(op), True, True, "1-bit", macs, _bytes(op), index)
                 )
             elif (layer := layers.layer(op)) is not None:
-                refusal = diagnosis.diagnose(layer, target, not graph.is_entry(function))
-                row = _float_row(layer, index)
+                with np.errstate(all="ignore"):  # Weights may be infinite or NaN.
+                    refusal = diagnosis.diagnose(layer, target, not graph.is_entry(function))
+                    row = _float_row(layer, index)
                 rows.append(dataclasses.replace(row, **vars(refusal)) if refusal else row)
     return rows
 
@@ -102,7 +106,11 @@ def _float_row(layer: layers.Layer, subgraph: int) -> Row:
     if isinstance(layer.filter.owner, lq.UnpackWeightsOp):
         weights = "1-bit"
     kind = graph.builtin_name(layer.op)
-    return Row(layer.name, kind, False, weights, macs, _bytes(layer.op), subgraph)
+    # A filter of one or two weights has two values by chance.
+    two_valued = (
+        layers.has_binary_weights(layer) and math.prod(shape) > 2 * shape[layer.output_axis]
+    )
+    return Row(layer.name, kind, False, two_valued, weights, macs, _bytes(layer.op), subgraph)
 
 
 def _macs(tensor: SSAValue, per_element: int) -> int | None:

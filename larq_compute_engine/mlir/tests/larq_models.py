@@ -10,6 +10,12 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
+from larq_compute_engine.mlir import conversion
+from larq_compute_engine.mlir.frontends import keras_model
+from larq_compute_engine.mlir.options import Options
+from larq_compute_engine.mlir.tests import running
+
+IMAGE, SEQUENCE, VECTOR = (8, 8, 40), (12, 20), (50,)
 layers = keras.layers
 BINARY = {"input_quantizer": "ste_sign", "kernel_quantizer": "ste_sign", "use_bias": False}
 
@@ -48,6 +54,16 @@ def norm(**options):
     return layers.BatchNormalization(momentum=0.0, **options)
 
 
+class Shifted(layers.Layer):
+    """ReActNet's RSign: a learned threshold for each channel."""
+
+    def build(self, shape):
+        self.shift = self.add_weight("shift", shape[-1:])
+
+    def call(self, x):
+        return larq.quantizers.ste_sign(x - self.shift)
+
+
 def sign(x):
     return larq.quantizers.SteSign()(x)
 
@@ -70,6 +86,10 @@ def chain(*steps):
     return apply
 
 
+def padded(amounts, value=0.0, mode="CONSTANT"):
+    return lambda x: tf.pad(x, [(0, 0), *amounts], mode, constant_values=value)
+
+
 def samples(shape, count=4, seed=1):
     sizes = [9 if size is None else size for size in shape]
     return np.random.default_rng(seed).normal(size=(count, *sizes)).astype(np.float32)
@@ -87,3 +107,20 @@ def build(network, shape, seed=0):
             weight.assign(random.normal(0.2, 0.6, weight.shape))
     model(samples(shape, 8, seed), training=True)
     return model
+
+
+def float_file(model, dynamic_batch=False):
+    if not dynamic_batch:
+        return keras_model.to_tflite(model)
+    function = tf.function(model).get_concrete_function(tf.TensorSpec(model.input_shape))
+    return tf.lite.TFLiteConverter.from_concrete_functions([function]).convert()
+
+
+def checked_conversion(network, shape=IMAGE, dynamic_batch=False):
+    """Converts a network, which must then agree with Keras and be left alone by a second pass."""
+    model = build(network, shape)
+    result = conversion.convert(float_file(model, dynamic_batch), Options())
+    x = samples(shape, 3 if dynamic_batch else 1)
+    running.assert_close(running.run(result.model, x), model(x).numpy())
+    assert conversion.convert(result.model, Options()).model == result.model
+    return result

@@ -13,6 +13,7 @@ from larq_compute_engine.tflite.python.delegate import load_delegate
 
 LAYERS = zipfile.Path(Path(__file__).parent / "data" / "layers.zip")
 BUILTINS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+TYPES = {code: name for name, code in vars(schema.TensorType).items() if name.isupper()}
 CONVOLUTIONS = ("LceBconv2d", "LceBDepthwiseConv2d", "LceBGroupedConv2d")
 
 
@@ -52,11 +53,11 @@ def _operators(model):
         for operator in graph.operators or ():
             code = tables.operatorCodes[operator.opcodeIndex]
             builtin = BUILTINS[max(code.builtinCode, code.deprecatedBuiltinCode)]
-            yield (code.customCode.decode() if code.customCode else builtin), operator
+            yield (code.customCode.decode() if code.customCode else builtin), operator, graph
 
 
 def op_names(model):
-    return [name for name, _ in _operators(model)]
+    return [name for name, *_ in _operators(model)]
 
 
 def op_counts(model):
@@ -67,9 +68,25 @@ def binary_layers(model):
     return sum(name in CONVOLUTIONS for name in op_names(model))
 
 
+def output_step(model):
+    """The scale of the int8 tensor that the output is made from, or 0."""
+    *_, (name, operator, graph) = _operators(model)
+    return graph.tensors[operator.inputs[0]].quantization.scale[0] if name == "DEQUANTIZE" else 0
+
+
 def convolution_options(model):
+    """The options of each binary convolution, and under "output" the type that it writes."""
     return [
         flexbuffers.Loads(operator.customOptions.tobytes())
-        for name, operator in _operators(model)
+        | {"output": TYPES[graph.tensors[operator.outputs[0]].type]}
+        for name, operator, graph in _operators(model)
         if name in CONVOLUTIONS
     ]
+
+
+def assert_close(actual, expected, step=0):
+    """Floats agree within 1e-4. Of values that were int8, 1% may be one `step` off."""
+    assert actual.shape == expected.shape
+    rounding = 1e-4 * max(1, np.abs(expected).max())
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=rounding + step)
+    assert np.mean(np.abs(actual - expected) > rounding) <= 0.01

@@ -11,7 +11,7 @@ from xdsl.dialects import builtin
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from larq_compute_engine.mlir.analysis import graph
+from larq_compute_engine.mlir.analysis import graph, shapes
 from larq_compute_engine.mlir.dialects import convolutions, lq, tfl, types
 from larq_compute_engine.mlir.dialects.convolutions import BinaryConvOp
 from larq_compute_engine.mlir.errors import ConversionError
@@ -101,7 +101,8 @@ def _mark_packed(ops: list[Operation]) -> None:
             if types.element(op.output) == builtin.i32 and len(types.shape(op.filter)) == 4:
                 _mark(op.output, op.kernel_shape[0])
     # These keep the channel count, whichever side it is known on.
-    links = [op for op in ops if op.name in ("lq.BMaxPool2d", "tfl.bitwise_xor", "tfl.pad")]
+    kinds = ("lq.BMaxPool2d", "tfl.bitwise_xor", "tfl.pad", *shapes.RESHAPES)
+    links = [op for op in ops if op.name in kinds]
     links = [
         op for op in links if types.shape(op.operands[0])[-1:] == types.shape(op.results[0])[-1:]
     ]

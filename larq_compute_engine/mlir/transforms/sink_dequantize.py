@@ -159,7 +159,8 @@ def _move(b: Builder, op: Operation, index: int, given: Signs) -> list[Signs] | 
     """Applies any other mover to a tensor that has the same signs."""
     order = tfl.stored(op.operands[1]) if op.name == "tfl.transpose" else None
     stays = order is not None and order[-1] == len(order) - 1
-    if not (given.is_uniform or stays) or (given.scale and set(types.shape(given.scale)) - {1}):
+    varies = given.scale is not None and set(types.shape(given.scale)) - {1}
+    if not (given.is_uniform or stays) or (varies and order is None):
         return None
     if op.name == "tfl.reduce_max" and (given.scale or (given.low > given.high).any()):
         return None
@@ -175,7 +176,13 @@ def _move(b: Builder, op: Operation, index: int, given: Signs) -> list[Signs] | 
     x = packed.preimage(b, signs.bits)
     operands = [x if i == index else operand for i, operand in enumerate(op.operands)]
     moved = b.clone(op, operands, *(types.with_shape(x, shape) for shape in results))
-    scale = signs.scale and b.reshape(signs.scale, (1,))
+    scale = signs.scale
+    if scale is not None and order is not None and varies:
+        shape = (1,) * (len(order) - len(types.shape(scale))) + types.shape(scale)
+        moved_shape = types.floats(shape[axis] for axis in order)
+        scale = b.clone(op, [b.reshape(scale, shape), op.operands[1]], moved_shape).results[0]
+    elif scale is not None:
+        scale = b.reshape(scale, (1,))
     return [Signs(b.quantize(r), signs.low, signs.high, scale, tuple(pads)) for r in moved.results]
 
 

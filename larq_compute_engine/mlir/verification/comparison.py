@@ -79,7 +79,9 @@ def _compare_signs(
     if point.may_be_flipped:
         # Whole channels are negated on purpose. If the wrong ones are, the next layer shows it.
         axes = tuple(range(differs.ndim - 1))
-        differs ^= (differs & ~near).sum(axes) > (~differs & ~near).sum(axes)
+        # Signs near the threshold vote only in a tie, as in a channel that a ReLU made all zero.
+        votes = np.where(differs, 1, -1) * np.where(near, 1, differs.size + 1)
+        differs ^= votes.sum(axes) > 0
     wrong = int(np.count_nonzero(differs & ~near))
     return Comparison(
         semantics.pack(negative ^ differs),

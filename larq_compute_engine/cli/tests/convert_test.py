@@ -1,0 +1,265 @@
+"""`lce convert`, `inspect`, `verify` and `opt` on .tflite files, which need no TensorFlow."""
+
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from larq_compute_engine.cli.main import main
+from larq_compute_engine.mlir.tests import running
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("chain", "depthwise", "i8_pad1", "q_ste_tern", "weights_only"):
+        Path(f"{name}.tflite").write_bytes(running.layer_model(name))
+
+
+@pytest.fixture
+def lce(capsys):
+    """Runs a command that must succeed, and returns what it printed."""
+
+    def run(*words):
+        assert main(words) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def error(capsys):
+    """Runs a command that must fail, and returns its one line of error."""
+
+    def run(*words):
+        assert main(words) == 1
+        [line] = capsys.readouterr().err.splitlines()
+        assert line.startswith("error: ")
+        return line
+
+    return run
+
+
+def written(name="out.tflite"):
+    return running.op_names(Path(name).read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("command", "flags"),
+    [
+        (
+            "convert",
+            "output json strict compatible target no-pack-weights dump-ir inference-input-type "
+            "inference-output-type default-int8-range input-shape custom-objects allow-lambda",
+        ),
+        ("verify", "samples seed tolerance json input-shape custom-objects allow-lambda"),
+        ("inspect", "json"),
+        ("opt", "passes output elide-constants list-passes"),
+    ],
+)
+def test_the_flags_are_pinned(command, flags, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    listed = re.findall(r"^  (?:-\w.*, )?--([\w-]+)", capsys.readouterr().out, re.MULTILINE)
+    assert set(listed) == {"help", "debug", *flags.split()}
+
+
+def test_the_report(lce):
+    table = lce("convert", "chain.tflite", "-o", "out.tflite")
+    assert len(re.findall(r"^model/quant_conv2d\S* +LceBconv2d +yes +1-bit", table, re.M)) == 2
+    assert "Binary layers: 2 of 2, with 100.0% of the MACs" in table
+    assert "LCE 0.16 can run this file" in table
+    assert lce("inspect", "out.tflite") == table
+
+    report = json.loads(lce("convert", "chain.tflite", "-o", "out.tflite", "--json"))
+    assert report == json.loads(lce("inspect", "out.tflite", "--json"))
+    assert report["file_bytes"] == Path("out.tflite").stat().st_size
+    graph = running.unpacked(running.layer_model("chain")).subgraphs[0]
+    filters = graph.tensors[graph.operators[-1].inputs[1]].shape
+    output = graph.tensors[graph.outputs[0]].shape
+    assert report["layers"][1]["macs"] == np.prod(output) * np.prod(filters[1:])
+    words = np.prod(filters[:3]) * -(-filters[3] // 32)
+    assert report["layers"][1]["bytes"] == 4 * (words + 2 * filters[0])
+
+
+def test_inspecting_a_float_file_says_to_convert_it(lce):
+    assert lce("inspect", "chain.tflite").count("run `lce convert` on the file") == 2
+
+
+def test_compatibility(lce):
+    assert "LCE 0.16 cannot run" in lce("convert", "depthwise.tflite", "-o", "out.tflite")
+    table = lce("convert", "depthwise.tflite", "-o", "out.tflite", "--compatible")
+    assert "LCE 0.16 can run" in table
+    assert "convert without --compatible" in table
+
+
+def test_strict_fails_and_keeps_the_old_file(lce, error):
+    Path("out.tflite").write_bytes(b"old")
+    assert "three values" in error("convert", "q_ste_tern.tflite", "-o", "out.tflite", "--strict")
+    assert Path("out.tflite").read_bytes() == b"old"
+    assert "warning: layer" in lce("convert", "q_ste_tern.tflite", "-o", "out.tflite")
+
+
+@pytest.mark.parametrize(
+    ("words", "ops"),
+    [
+        ("weights_only.tflite", "LceUnpackWeights CONV_2D"),
+        ("weights_only.tflite --no-pack-weights", "CONV_2D"),
+        ("weights_only.tflite --target xcore", "CONV_2D"),
+        ("i8_pad1.tflite --inference-input-type int8", "LceQuantize LceBconv2d DEQUANTIZE"),
+        (
+            "chain.tflite --default-int8-range -3 3 --inference-output-type int8",
+            "LceQuantize LceBconv2d LceBconv2d",
+        ),
+    ],
+)
+def test_options(words, ops, lce):
+    lce("convert", *words.split(), "-o", "out.tflite")
+    assert written() == ops.split()
+
+
+def test_every_dump_can_be_read_back(lce):
+    lce("convert", "chain.tflite", "-o", "out.tflite", "--dump-ir", "ir")
+    dumps = sorted(Path("ir").iterdir())
+    assert (dumps[0].name, dumps[-1].name[3:]) == ("00-import.mlir", "lq-legalize.mlir")
+    texts = [lce("opt", str(path)) for path in dumps]
+    assert "tfl.sign" in texts[0]
+    assert "lq.Bconv2d" in texts[-2]
+    assert "lq." not in texts[-1]
+
+
+@pytest.mark.parametrize("name", ["MODEL.H5", "no extension", "模型 1.keras"])
+def test_formats_are_told_apart_by_content(name, lce):
+    Path("chain.tflite").rename(name)
+    lce("convert", name, "-o", "résultat 1.bin")
+    assert written("résultat 1.bin").count("LceBconv2d") == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"),
+        (b"\n<!DOCTYPE html><html></html>", "HTML page"),
+        (b"\x1f\x8b\x08\x00", "gzip"),
+        (b"\x80\x04pickle", "not a .tflite, .h5"),
+        (b"PK\x03\x04cut", "truncated"),
+        (b"\x89HDF\r\n\x1a\ncut", "truncated"),
+        (running.layer_model("chain")[:5000], "truncated"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_files_that_are_no_model(content, cause, error):
+    Path("model.h5").write_bytes(content)
+    assert cause in error("convert", "model.h5", "-o", "out.tflite")
+    assert not Path("out.tflite").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("missing.h5 -o out.tflite", "missing.h5: No such file"),
+        (". -o out.tflite", "no saved_model.pb"),
+        ("chain.tflite -o chain.tflite", "would overwrite the source"),
+        ("chain.tflite -o missing/out.tflite", "does not exist"),
+        ("chain.tflite -o out.tflite --input-shape 1,8,8,64", "cannot be changed"),
+        ("chain.tflite -o out.tflite --inference-input-type int8", "has no range"),
+    ],
+)
+def test_requests_that_cannot_be_met(words, cause, error):
+    assert cause in error("convert", *words.split())
+
+
+def test_only_keras_and_saved_models_need_the_extra():
+    Path("saved_model.pb").write_bytes(b"\x08\x01")
+    script = (
+        "import sys; sys.modules['tensorflow'] = None;"
+        f"sys.path.insert(0, {str(Path(running.__file__).parents[3])!r});"
+        "from larq_compute_engine.cli.main import main;"
+        "assert main(['convert', 'chain.tflite', '-o', 'out.tflite']) == 0;"
+        "sys.exit(main(['convert', 'saved_model.pb', '-o', 'out.tflite']))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert re.fullmatch(r"error: .*larq-compute-engine\[convert\].*\n", done.stderr)
+
+
+def change_constant(layer, operand, change):
+    """Edits a constant of a binary layer of out.tflite in place."""
+    data = bytearray(Path("out.tflite").read_bytes())
+    model = running.unpacked(data)
+    graph = model.subgraphs[0]
+    tensor = graph.tensors[graph.operators[1 + layer].inputs[operand]]
+    change(model.buffers[tensor.buffer].data)
+    Path("out.tflite").write_bytes(data)
+
+
+def test_verify_passes_on_random_and_given_inputs(lce):
+    lce("convert", "chain.tflite", "-o", "out.tflite")
+    assert "Passed" in lce("verify", "chain.tflite", "out.tflite")
+    np.save("x.npy", np.repeat(running.layer_data("chain")[0], 2, axis=0))
+    result = json.loads(lce("verify", "chain.tflite", "out.tflite", "x.npy", "--json"))
+    assert (result["passed"], result["runs"], result["agreeing_runs"]) == (True, 2, 2)
+
+
+@pytest.mark.parametrize("layer", [0, 1])
+def test_verify_names_the_first_wrong_layer(layer, lce, error):
+    rows = json.loads(lce("convert", "chain.tflite", "-o", "out.tflite", "--json"))["layers"]
+    for each in range(layer, 2):
+        change_constant(each, 1, lambda data: np.bitwise_xor(data[:4], 255, out=data[:4]))
+    assert f"at layer '{rows[layer]['name']}':" in error("verify", "chain.tflite", "out.tflite")
+
+
+def test_verify_tells_rounding_from_a_mismatch(lce, error):
+    source = """func.func @main(%x: !f) -> !f {
+      %shift = "tfl.pseudo_const"() <{value = dense<SHIFT> : tensor<f32>}> : () -> tensor<f32>
+      %tenth = "tfl.pseudo_const"() <{value = dense<0.1> : tensor<f32>}> : () -> tensor<f32>
+      %0 = "tfl.add"(%x, %shift) : (!f, tensor<f32>) -> !f
+      %1 = "tfl.sign"(%0) : (!f) -> !f
+      %2 = "tfl.add"(%1, %tenth) : (!f, tensor<f32>) -> !f
+      %3 = "tfl.sign"(%2) {names = ["sign"]} : (!f) -> !f
+      %4 = "tfl.neg"(%3) : (!f) -> !f
+      func.return %4 : !f
+    }""".replace("!f", "tensor<1x3xf32>")
+    for name, shift in {"source": "0.5", "near": "0.499999", "far": "-0.5"}.items():
+        Path("in.mlir").write_text(source.replace("SHIFT", shift))
+        lce("opt", "in.mlir", "-o", f"{name}.tflite")
+        lce("convert", f"{name}.tflite", "-o", f"{name}.lce")
+    np.save("x.npy", np.float32([[-0.5, 0.2, -3]]))
+    output = lce("verify", "source.tflite", "near.lce", "x.npy")
+    assert "Rounding near zero flipped 1 sign " in output
+    assert "Passed" in output
+    assert "far from the threshold" in error("verify", "source.tflite", "far.lce", "x.npy")
+
+
+def test_verify_refuses_what_does_not_fit(lce, error):
+    lce("convert", "chain.tflite", "-o", "out.tflite")
+    np.save("small.npy", np.zeros((1, 2, 2, 2)))
+    np.save("objects.npy", np.array([{}]))
+    assert "needs shape" in error("verify", "chain.tflite", "out.tflite", "small.npy")
+    assert "not a .npy file of numbers" in error(
+        "verify", "chain.tflite", "out.tflite", "objects.npy"
+    )
+
+
+def test_opt_reads_a_model_or_text_and_writes_either(lce, monkeypatch):
+    printed = lce("opt", "chain.tflite", "-p", "lq-recognize-sign")
+    assert printed.count('"lq.Bsign"') == 2
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(printed.encode())))
+    lce("opt", "-p", "lq-lower-bsign, lq-binarize", "-p", "canonicalize,cse", "-o", "out.tflite")
+    x, expected = running.layer_data("chain")
+    running.assert_close(running.run(Path("out.tflite").read_bytes(), x), expected)
+    assert written().count("LceBconv2d") == 2
+    assert "lq-fuse-threshold" in lce("opt", "--list-passes")
+
+
+def test_opt_errors(error):
+    assert "did you mean lq-binarize?" in error("opt", "chain.tflite", "-p", "lq-binarise")
+    assert "it takes: compatible" in error("opt", "chain.tflite", "-p", "lq-binarize{fast=true}")
+    Path("bad.mlir").write_text("\nfunc.func @main( {")
+    assert "bad.mlir:2:" in error("opt", "bad.mlir")
