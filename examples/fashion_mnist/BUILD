@@ -11,6 +11,7 @@ lce_py_library(
         "labels.npy",
         "model.h5",
     ],
+    visibility = ["//larq_compute_engine:__subpackages__"],
 )
 
 lce_py_binary(

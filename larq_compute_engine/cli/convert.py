@@ -37,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--no-pack-weights",
         dest="pack_weights",
         action="store_false",
-        help="keep binary weights of layers with real inputs as floats, for microcontrollers",
+        help="for microcontrollers: keep the binary weights of layers with real inputs as floats, "
+        "and use no BITWISE_XOR",
     )
     parser.add_argument(
         "--dump-ir", type=Path, metavar="DIR", help="write the IR after each pass into this folder"

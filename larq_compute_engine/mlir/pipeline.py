@@ -26,6 +26,7 @@ from larq_compute_engine.mlir.transforms.hoist_quantize import HoistQuantize
 from larq_compute_engine.mlir.transforms.int8_interface import Int8Interface
 from larq_compute_engine.mlir.transforms.legalize import Legalize
 from larq_compute_engine.mlir.transforms.lower_bsign import LowerBsign
+from larq_compute_engine.mlir.transforms.lower_xor import LowerXor
 from larq_compute_engine.mlir.transforms.merge_quantizes import MergeQuantizes
 from larq_compute_engine.mlir.transforms.pack_weights import PackWeights
 from larq_compute_engine.mlir.transforms.raise_custom_ops import RaiseCustomOps
@@ -42,7 +43,8 @@ _PASSES: tuple[type[ModulePass], ...] = (
     *(FactorScale, Uint8ToInt8, RecognizeSign, LowerBsign, DropPaddedWeights, SinkDequantize),
     *(Binarize, FoldReshapes),
     *(FuseEpilogue, FoldFlatten, MergeQuantizes, HoistQuantize, FuseThreshold, DefaultInt8Range),
-    *(Int8Interface, FuseInt8, FoldFlip, PackWeights, UnpackWeights, StripDequantize, Legalize),
+    *(Int8Interface, FuseInt8, FoldFlip, LowerXor),
+    *(PackWeights, UnpackWeights, StripDequantize, Legalize),
 )
 OWN_PASSES = {each.name: each for each in _PASSES}
 
@@ -98,6 +100,7 @@ def optimization(options: Options) -> list[ModulePass]:
         passes.append(DefaultInt8Range(low, high))
     if options.int8_inputs or options.int8_outputs:
         passes.append(Int8Interface(options.int8_inputs, options.int8_outputs, low, high))
+    microcontroller = options.target.xcore or not options.pack_weights
     packs = options.pack_weights and not options.target.restricted
     return [
         *passes,
@@ -105,6 +108,7 @@ def optimization(options: Options) -> list[ModulePass]:
         FoldReshapes(),
         FoldFlip(),
         MergeQuantizes(),
+        *([LowerXor()] if microcontroller else []),
         PackWeights() if packs else UnpackWeights(),
     ]
 

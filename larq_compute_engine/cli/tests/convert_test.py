@@ -66,7 +66,7 @@ def test_the_flags_are_pinned(command, flags, capsys):
     with pytest.raises(SystemExit):
         main([command, "--help"])
     listed = re.findall(r"^  (?:-\w.*, )?--([\w-]+)", capsys.readouterr().out, re.MULTILINE)
-    assert set(listed) == {"help", "debug", *flags.split()}
+    assert set(listed) == {"help", "helpfull", "debug", *flags.split()}
 
 
 def test_the_report(lce):

@@ -39,7 +39,8 @@ def convert_keras_model(
         experimental_default_int8_range: (low, high) for tensors that were not trained with fake
             quantization. It makes the whole model int8 and inaccurate: use it to measure speed.
         compatible: Write only what LCE 0.16 runs correctly.
-        pack_weights: Store binary weights as one bit each even in layers with real inputs.
+        pack_weights: Store binary weights as one bit each even in layers with real inputs. False
+            suits microcontrollers, and also avoids BITWISE_XOR, which TFLite Micro lacks.
         strict: Raise an error instead of warning.
         input_shapes: A shape for each input, batch included, to fix dynamic dimensions.
 

@@ -30,9 +30,11 @@ def show(report: Report, as_json: bool = False) -> None:
         table.add_column(title, no_wrap=True)
     for title in ("MACs", "Bytes"):
         table.add_column(title, justify="right", no_wrap=True)
+    several = len({row.subgraph for row in report.layers}) > 1
     for row in report.layers:
+        name = f"{row.name} (subgraph {row.subgraph})" if several else row.name
         macs = "dynamic" if row.macs is None else f"{row.macs:,}"
-        table.add_row(Text(row.name), row.op, _status(row), row.weights, macs, f"{row.bytes:,}")
+        table.add_row(Text(name), row.op, _status(row), row.weights, macs, f"{row.bytes:,}")
     Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
 
     total = sum(row.macs or 0 for row in report.layers)

@@ -76,8 +76,8 @@ def test_several_inputs_and_outputs_keep_their_order_and_names():
 
 def test_several_signatures(model, tmp_path):
     module = tf.Module()
-    module.model, module.head = model, zoo.build(zoo.dense(), zoo.VECTOR)
-    inputs = {"model": X[:1], "head": zoo.samples(zoo.VECTOR, 1)}
+    module.serving_default, module.head = model, zoo.build(zoo.dense(), zoo.VECTOR)
+    inputs = {"serving_default": X[:1], "head": zoo.samples(zoo.VECTOR, 1)}
     signatures = {
         key: tf.function(lambda x, key=key: {"y": getattr(module, key)(x)}).get_concrete_function(
             tf.TensorSpec((None, *x.shape[1:]), name="x")

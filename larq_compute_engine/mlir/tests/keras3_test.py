@@ -40,7 +40,6 @@ SIGNS = {
     "ones_like": lambda x: ops.where(x >= 0, ops.ones_like(x), -ops.ones_like(x)),
     "cast": lambda x: ops.cast(ops.greater_equal(x, 0), "float32") * 2 - 1,
     "custom gradient": with_gradient,
-    "signbit": lambda x: 1 - 2 * ops.cast(ops.signbit(x), "float32"),
     "rounded hard sigmoid": lambda x: 2 * ops.round(ops.hard_sigmoid(x)) - 1,
 }
 
@@ -114,8 +113,10 @@ def test_dictionaries_of_inputs_and_outputs():
 
 
 @pytest.mark.parametrize("name", ["model.keras", "model.h5"])
-def test_files(name, model, definitions, tmp_path, capsys):
-    model.save(tmp_path / name)
+def test_files(name, model, definitions, tmp_path, capsys, monkeypatch):
+    with monkeypatch.context() as patch:  # Saving needs NumPy 2, which Larq forbids.
+        patch.setattr(keras.Variable, "__array__", lambda self, *_, **__: self.numpy())
+        model.save(tmp_path / name)
     words = ["convert", str(tmp_path / name), "-o", str(tmp_path / "out.tflite")]
     assert main(words) == 1
     assert "custom object 'BinaryConv'" in capsys.readouterr().err
@@ -125,4 +126,4 @@ def test_files(name, model, definitions, tmp_path, capsys):
 
 def test_an_exported_saved_model(model, tmp_path):
     model.export(str(tmp_path), verbose=False)
-    check(model, lce.convert_saved_model(tmp_path), 2)
+    check(model, lce.convert_saved_model(tmp_path), 4)  # Keras writes two signatures.

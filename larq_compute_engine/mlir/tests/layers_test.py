@@ -19,7 +19,9 @@ CASES_BY_OPS = {
         "pad1_s2 q_approx_sign q_mas_kernel q_ste_sign q_where relu6_bn relu_bn scaled_sign "
         "where_dyn zeropad_after_sign"
     ),
-    "LceQuantize LceBconv2d LceBconv2d": "chain chain_nobn gamma_neg_relu_chain pad0_chain relu_bn_chain",
+    "LceQuantize LceBconv2d LceBconv2d": (
+        "chain chain_nobn gamma_neg_relu_chain pad0_chain relu_bn_chain"
+    ),
     "LceQuantize RESHAPE LceBconv2d RESHAPE": "conv1d conv1d_pad1 dense dense3d_dyn dense_3d",
     "ADD LceQuantize LceBconv2d": "heaviside_affine q_dorefa_both q_heaviside_input q_where_gt",
     "QUANTIZE LceQuantize LceBconv2d DEQUANTIZE": "i8_fq_weights i8_pad0 i8_pad1",
@@ -90,6 +92,17 @@ def test_compatible(name):
         assert len(result.report.problems) == 1
     else:
         assert running.binary_layers(result.model) >= CASES[name]
+
+
+def test_for_microcontrollers_there_is_no_xor():
+    name, options = "conv_mp_bn_conv", Options(pack_weights=False)
+    model = conversion.convert(running.layer_model(name), options).model
+    assert running.op_names(model) == [
+        *("LceQuantize", "LceBconv2d", "LceBMaxPool2d"),
+        *("LceDequantize", "MUL", "LceQuantize", "LceBconv2d"),
+    ]
+    assert_matches_keras(name, model)
+    assert conversion.convert(model, options).model == model
 
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - NEED_NEW_FEATURES))
