@@ -70,3 +70,11 @@ def test_the_installed_command_converts_runs_and_benchmarks(lce, tmp_path):
     lce("run", "model.tflite", "x.npy", "-o", "y.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), models.binary_convolution_of(x))
     assert "model" in lce("benchmark", "model.tflite")
+
+
+def test_the_installed_command_converts_the_example_from_keras(lce, tmp_path):
+    example = host.ROOT / "examples" / "fashion_mnist"
+    assert "Binary layers: 4 of" in lce("convert", example / "model.h5", "-o", "model.tflite")
+    lce("run", "model.tflite", example / "images.npy", "-o", "y.npy")
+    guesses = np.load(tmp_path / "y.npy").argmax(axis=1)
+    assert np.mean(guesses == np.load(example / "labels.npy")) > 0.85

@@ -80,7 +80,7 @@ def _strided_slice(op: Operation, x: Array, *limits: Array) -> Any:
     return x[tuple(index)]
 
 
-_OTHERS: dict[str, Callable[..., Any]] = {
+_OTHERS: dict[str, Any] = {
     "tfl.bitwise_xor": lambda op, x, y: x ^ y,
     "tfl.concatenation": lambda op, *parts: np.concatenate(parts, tfl.get(op, "axis", 0)),
     "tfl.expand_dims": lambda op, x, axis: np.expand_dims(x, int(axis.item())),

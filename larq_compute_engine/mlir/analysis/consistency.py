@@ -5,7 +5,6 @@ them, and would change what such a file computes.
 """
 
 import functools
-import math
 
 from xdsl.dialects import builtin
 from xdsl.ir import Operation, SSAValue
@@ -105,7 +104,7 @@ def _is_sound(layer: layers.Layer) -> bool:
     source, kernel, result = map(types.shape, (layer.input, layer.filter, layer.output))
     if -1 in kernel:
         return True
-    if not (source and result and math.prod(kernel)):
+    if not (source and result) or 0 in kernel:
         return False
     if result[-1] not in (-1, kernel[layer.output_axis]):
         return False

@@ -6,7 +6,7 @@ float in between. That makes "this function is constant here" a proof rather tha
 
 import functools
 import itertools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,7 +67,7 @@ class Node:
     def bound(self, known: dict[SSAValue, Interval]) -> Interval:
         points = [[*known[v]] if isinstance(v, SSAValue) else [v] for v in self.operands]
         if self.name in _TURNING_AT_ZERO:
-            points[0].append(np.clip(np.float32(0), points[0][0], points[0][-1]))
+            points[0].append(np.clip(np.zeros(1, np.float32), points[0][0], points[0][-1]))
         if self.name in _TURNING_AT_EQUALITY:
             shared = np.maximum(points[0][0], points[1][0])
             for ends in points:
@@ -147,7 +147,7 @@ def bounds(root: SSAValue, nodes: Sequence[Node]) -> Callable[[Array, Array], In
     return evaluate
 
 
-def fingerprint(root: SSAValue, nodes: Sequence[Node]) -> Hashable:
+def fingerprint(root: SSAValue, nodes: Sequence[Node]) -> tuple[Any, ...]:
     """Equal for chains that compute the same function in the same way."""
     index = {root: -1, **{each.result: i for i, each in enumerate(nodes)}}
     return tuple(

@@ -103,7 +103,7 @@ def _centered(weights: Array, centers: Array, groups: int) -> Array:
     rows = np.copysign(np.abs(rows).max((1, 2, 3), keepdims=True), rows)
     grouped = rows.reshape(groups, -1, *rows.shape[1:])
     extended = np.concatenate([grouped, np.ones_like(grouped[:, :1])], axis=1)
-    return extended.reshape(-1, *rows.shape[1:])
+    return np.asarray(extended.reshape(-1, *rows.shape[1:]))
 
 
 def _with_zero(ring: Ring) -> Ring:

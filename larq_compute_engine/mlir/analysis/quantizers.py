@@ -39,7 +39,9 @@ class Recognizer:
     """Analyses one block, remembering each distinct function that it has solved."""
 
     def __init__(self, block: Block) -> None:
-        self._order = {result: i for i, op in enumerate(block.ops) for result in op.results}
+        self._order: dict[SSAValue, int] = {
+            result: i for i, op in enumerate(block.ops) for result in op.results
+        }
         self._solved: dict[Hashable, steps.Step | None] = {}
 
     def recognize(self, value: SSAValue) -> Quantizer | None:

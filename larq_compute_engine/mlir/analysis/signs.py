@@ -100,7 +100,7 @@ def pad_of(op: Operation) -> Pad | None:
 def _padded(op: Operation, depth: int) -> Signs | None:
     pad = pad_of(op)
     inner = None if pad is None or any(pad.amounts[-1]) else trace(op.operands[0], depth)
-    return inner and pad and dataclasses.replace(inner, pads=(*inner.pads, pad))
+    return dataclasses.replace(inner, pads=(*inner.pads, pad)) if inner and pad else None
 
 
 def _scaled(op: Operation, depth: int) -> Signs | None:

@@ -32,7 +32,7 @@ class Step:
 def float_at(number: Array) -> Array:
     magnitude = np.where(number == 0, 0, np.abs(number) + _SUBNORMALS)
     bits = magnitude | np.where(number < 0, 2**31, 0)
-    return bits.astype(np.uint32).view(np.float32)
+    return np.asarray(bits.astype(np.uint32).view(np.float32))
 
 
 def number_of(x: Array) -> Array:

@@ -45,7 +45,7 @@ class Window:
     def taps(self, axis: int, outputs: int) -> Array:
         """result[i, k]: the position in the padded input that tap k of output i reads."""
         starts = np.arange(outputs) * self.stride[axis]
-        return starts[:, None] + np.arange(self.size[axis]) * self.dilation[axis]
+        return np.asarray(starts[:, None] + np.arange(self.size[axis]) * self.dilation[axis])
 
     def patches(self, image: Array, padding: str, fill: int) -> Array:
         """The windows of an NHWC image, as [N, OH, OW, KH, KW, C]."""

@@ -25,7 +25,7 @@ class DropPaddedWeights(LocalPass):
             return
         reshape = tfl.producer(layer.input, *shapes.RESHAPES) if layer.kind == "dense" else None
         pad = tfl.producer(reshape.operands[0] if reshape else layer.input, "tfl.pad")
-        padding = pad and signs.pad_of(pad)
+        padding = signs.pad_of(pad) if pad else None
         if pad is None or padding is None or signs.trace(pad.operands[0]) is None:
             return
         source, amounts = pad.operands[0], np.array(padding.amounts)

@@ -32,7 +32,7 @@ class FoldConstants(LocalPass):
             return
         folded: SSAValue | Attribute | None = None
         if isinstance(op, HasFolderInterface):
-            folded = (op.fold() or [None])[0]
+            folded = next(iter(op.fold() or ()), None)
         elif known and arithmetic.knows(op):
             folded = _evaluate(op)
         if isinstance(folded, Attribute):
