@@ -152,3 +152,28 @@ def test_float_ops_around_a_convolution_survive_resizing():
         assert_allclose(
             interpreter.predict(x), sliding_window_view(y, 3, axis=2).max(-1), atol=1e-5
         )
+
+
+@pytest.mark.parametrize("dilation", [1, 2])
+def test_float_convolutions_before_a_binary_one(dilation):
+    graph, relu = Graph(), ACTIVATIONS.RELU
+    stem, blur, bias = random(16, 3, 3, 3), random(1, 3, 3, 16) - 0.25, random(16)
+    x = graph.tensor("x", (1, 9, 11, 3))
+    constants = [graph.constant("stem", stem), graph.constant("bias", bias)]
+    y = graph.op(OPS.CONV_2D, [x, *constants], graph.tensor("y", (1, 9, 6, 16)))
+    graph.set_options(schema.Conv2DOptionsT(strideW=2, strideH=1, fusedActivationFunction=relu))
+    constants[0] = graph.constant("blur", blur)
+    z = graph.op(OPS.DEPTHWISE_CONV_2D, [y, *constants], graph.tensor("z", (1, 5, 6, 16)))
+    options = schema.DepthwiseConv2DOptionsT(strideW=1, strideH=2, depthMultiplier=1)
+    options.dilationWFactor = dilation
+    graph.set_options(options)
+    model = graph.finish([x], [z, convolve(graph, z, (1, 5, 6, 16), signs(4, 3, 3, 16), 4)])
+
+    def windows(values, step):
+        padded = np.pad(values, [(0, 0), (1, 1), (step, step), (0, 0)])
+        return sliding_window_view(padded, (3, 2 * step + 1), axis=(1, 2))[..., ::step]
+
+    x = random(1, 9, 11, 3)
+    y = np.maximum(np.einsum("nhwcij,oijc->nhwo", windows(x, 1)[:, :, ::2], stem) + bias, 0)
+    z = np.einsum("nhwcij,ijc->nhwc", windows(y, dilation)[:, ::2], blur[0]) + bias
+    assert_allclose(lce.Interpreter(model).predict(x)[0], z, atol=1e-4)

@@ -9,21 +9,32 @@ namespace compute_engine {
 namespace {
 
 // Judged by the shapes that the model declares; any that a resize brings will run too.
-bool IsFusable(const Graph& graph, Node node) {
+bool IsFusable(const Graph& graph, Node node, CpuFeatures features) {
   Shape shape;
   if (IsCustom(node.kind) || !ValidateNode(graph.tensors, node, &shape).ok()) return false;
+  if (IsFloatConv(node.kind)) {
+    // XNNPACK has wider vectors where there is AVX-512, and blocks deep filters for the cache.
+    constexpr size_t kMaxDepth = 512;
+    const size_t depth = graph.tensors[node.inputs[1]].shape.elements() / shape.channels();
+    return (features & kAvx512) == 0 && depth <= kMaxDepth;
+  }
   if (node.kind == OpKind::kConcatenation) return !node.builtin.has_activation();
   return !IsArithmetic(node.kind) || CanStream(graph, node, 0) || CanStream(graph, node, 1);
 }
 
 }  // namespace
 
-std::vector<bool> ClaimNodes(const Graph& graph, const Kernel& kernel) {
+bool CanRun(const Kernel& kernel, OpKind kind) {
+  if (kernel.is_reference()) return IsCustom(kind);
+  return !IsFloatConv(kind) || kernel.routines->float_conv != nullptr;
+}
+
+std::vector<bool> ClaimNodes(const Graph& graph, const Kernel& kernel, CpuFeatures features) {
   const size_t count = graph.nodes.size();
   std::vector<bool> claimed(count), fusable(count);
   for (size_t i = 0; i < count; ++i) {
     claimed[i] = IsCustom(graph.nodes[i].kind) || !CheckSizes(graph.tensors, graph.nodes[i]).ok();
-    fusable[i] = !kernel.is_reference() && IsFusable(graph, graph.nodes[i]);
+    fusable[i] = CanRun(kernel, graph.nodes[i].kind) && IsFusable(graph, graph.nodes[i], features);
   }
 
   const auto mark = [](std::vector<bool>& marks, const std::vector<int>& tensors) {

@@ -89,8 +89,10 @@ class Fuser {
     } else if (IsCustom(node.kind)) {
       return chain;
     } else if (node.kind == OpKind::kMaxPool2d) {
-      chain.source = Chain::Source::kMaxPool;
+      chain.source = Chain::Source::kWindow;
       AppendActivation(chain, node);
+    } else if (IsFloatConv(node.kind)) {
+      chain.source = Chain::Source::kWindow;
     } else if (node.kind == OpKind::kRelu || CanStream(graph_, node, 0) ||
                CanStream(graph_, node, 1)) {
       const size_t side = node.kind == OpKind::kRelu || CanStream(graph_, node, 0) ? 0 : 1;

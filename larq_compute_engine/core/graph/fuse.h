@@ -22,7 +22,7 @@ struct Chain {
   enum class Source : uint8_t {
     kPlainOp,    // The first node, with no stages. Its tensors must be dense.
     kBConv,      // The first node, before its output is stored.
-    kMaxPool,    // The same.
+    kWindow,     // The same, for a max pool or a float convolution.
     kBroadcast,  // The same, for arithmetic in which neither input can stream.
     kTensor,     // The tensor `input`.
     kSlice,      // The same, copied to one slice of a concatenation.

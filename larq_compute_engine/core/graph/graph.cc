@@ -21,6 +21,8 @@ constexpr const char* kOpNames[] = {
     "RELU",
     "MAX_POOL_2D",
     "CONCATENATION",
+    "CONV_2D",
+    "DEPTHWISE_CONV_2D",
     "Another op",
 };
 static_assert(std::size(kOpNames) == static_cast<size_t>(OpKind::kOther) + 1);

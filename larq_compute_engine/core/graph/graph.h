@@ -34,6 +34,8 @@ enum class OpKind : uint8_t {
   kRelu,  // Any of the ReLUs, told apart by the bounds.
   kMaxPool2d,
   kConcatenation,
+  kConv2d,
+  kDepthwiseConv2d,
   kOther,
 };
 
@@ -41,6 +43,9 @@ constexpr OpKind kLastCustomOp = OpKind::kUnpackWeights;
 constexpr bool IsCustom(OpKind kind) { return kind <= kLastCustomOp; }
 constexpr bool IsBConv(OpKind kind) {
   return kind >= OpKind::kBConv2d && kind <= OpKind::kBDepthwiseConv2d;
+}
+constexpr bool IsFloatConv(OpKind kind) {
+  return kind == OpKind::kConv2d || kind == OpKind::kDepthwiseConv2d;
 }
 constexpr bool IsArithmetic(OpKind kind) { return kind >= OpKind::kAdd && kind <= OpKind::kPRelu; }
 constexpr bool IsElementwise(OpKind kind) { return IsArithmetic(kind) || kind == OpKind::kRelu; }
@@ -56,7 +61,7 @@ struct BuiltinOptions {
   float min = -kNoBound, max = kNoBound;  // The activation.
   int axis = 0;
   int padding = kPaddingValid;
-  Window window;  // The filter and strides; ValidateGraph completes it.
+  Window window;  // The strides, and a pool's filter; ValidateGraph completes it.
 
   bool has_activation() const { return min != -kNoBound || max != kNoBound; }
 };

@@ -30,7 +30,7 @@ class Sharer {
       if (chain.source == Chain::Source::kSlice) overwritable_[first.output()] = false;
       // These read rows other than those that they write, while later steps run between their
       // bands.
-      if (chain.source == Chain::Source::kMaxPool || chain.source == Chain::Source::kBroadcast) {
+      if (chain.source == Chain::Source::kWindow || chain.source == Chain::Source::kBroadcast) {
         for (const int tensor : first.inputs) overwritable_[tensor] = false;
       }
     }

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "larq_compute_engine/core/base/bits.h"
+#include "larq_compute_engine/core/graph/claim.h"
 #include "larq_compute_engine/core/graph/validate.h"
 #include "larq_compute_engine/core/steps/bconv_step.h"
 #include "larq_compute_engine/core/steps/float_steps.h"
 #include "larq_compute_engine/core/steps/plain_steps.h"
+#include "larq_compute_engine/core/steps/window_steps.h"
 
 namespace compute_engine {
 namespace {
@@ -33,6 +35,19 @@ std::unique_ptr<Step> MakePlainStep(const Kernel& kernel, const Node& node) {
         }
       },
       node.spec);
+}
+
+FloatConv DescribeFloatConv(const Graph& graph, const Node& node) {
+  const auto constant = [&](size_t input) {
+    return static_cast<const float*>(graph.tensors[node.inputs[input]].constant);
+  };
+  return {node.kind == OpKind::kDepthwiseConv2d,
+          node.builtin.window,
+          graph.tensors[node.inputs[0]].shape.channels(),
+          constant(1),
+          constant(2),
+          node.builtin.min,
+          node.builtin.max};
 }
 
 StepProfile Describe(const Graph& graph, const Chain& chain, const Step& step) {
@@ -67,8 +82,12 @@ std::unique_ptr<Step> Program::MakeStep(const Chain& chain) {
     case Chain::Source::kBConv:
       return MakeBConvStep(kernel, std::get<BConvSpec>(node.spec), chain.input, std::move(stages),
                            options_.threads, filters_[&node - graph_.nodes.data()]);
-    case Chain::Source::kMaxPool:
-      return MakeMaxPoolStep(kernel, node.builtin.window, chain.input, std::move(stages));
+    case Chain::Source::kWindow:
+      if (node.kind == OpKind::kMaxPool2d) {
+        return MakeMaxPoolStep(kernel, node.builtin.window, chain.input, stages);
+      }
+      return MakeFloatConvStep(kernel, DescribeFloatConv(graph_, node), chain.input,
+                               std::move(stages), options_.threads);
     case Chain::Source::kBroadcast:
       return MakeBroadcastStep(kernel, ArithmeticStage(node.kind, 0), operand(0), operand(1),
                                std::move(stages));
@@ -85,8 +104,8 @@ Status Program::Plan(Graph graph) {
   graph_ = std::move(graph);
   LCE_RETURN_IF_ERROR(ValidateGraph(graph_));
   for (const Node& node : graph_.nodes) {
-    LCE_REQUIRE(IsCustom(node.kind) || !options_.kernel->is_reference(),
-                "the reference kernel does not run %s", OpName(node.kind));
+    LCE_REQUIRE(CanRun(*options_.kernel, node.kind), "the %s kernel does not run %s",
+                options_.kernel->name, OpName(node.kind));
   }
   std::vector<Chain> chains = FuseNodes(graph_, *options_.kernel);
   places_ = ShareTensors(graph_, chains);
@@ -104,6 +123,7 @@ Status Program::Plan(Graph graph) {
       footprint.buffers.push_back({places_[tensor].root, graph_.tensors[tensor].row_bytes()});
     }
   }
+  // Bands would move pixels from one thread's cache to another's, which costs more than they save.
   schedule_ = MakeSchedule(footprints, options_.threads > 1 ? SIZE_MAX : options_.band_bytes);
   arena_ = PlanArena(graph_, chains, places_, schedule_.phases);
   workspace_bytes_ = arena_.bytes + scratch_bytes_ * options_.threads;

@@ -24,7 +24,7 @@ struct ProgramOptions {
   const Kernel* kernel = nullptr;
   int threads = 1;  // Those of the pool that it will run on.
   bool profile = false;
-  // For each thread: a band's tensors and a layer's weights should fit a small L2 cache together.
+  // With one thread, a band's tensors and a layer's weights should fit a small L2 cache together.
   size_t band_bytes = size_t{192} << 10;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "larq_compute_engine/core/kernels/float_layers.h"
+
 namespace compute_engine {
 namespace {
 
@@ -33,6 +35,31 @@ Status ConcatenatedShape(const Operands& operands, int axis, Shape* result) {
   }
   *result = first.WithChannels(channels);
   return {};
+}
+
+// Only the forms that FloatConv describes pass; the host keeps the others.
+Status ValidateFloatConv(const Operands& operands, Node& node, Shape* shape) {
+  LCE_RETURN_IF_ERROR(CheckInputCount(operands, 3));
+  const TensorInfo *input = operands.inputs[0], *filter = operands.inputs[1];
+  LCE_RETURN_IF_ERROR(CheckTensor(input, "the input", {DataType::kFloat32}, 4));
+  LCE_RETURN_IF_ERROR(CheckTensor(filter, "the filter", {DataType::kFloat32}, 4));
+  LCE_RETURN_IF_ERROR(CheckTensor(operands.output, "the output", {DataType::kFloat32}));
+  const bool depthwise = node.kind == OpKind::kDepthwiseConv2d;
+  Shape expected = filter->shape.WithChannels(input->shape.channels());
+  if (depthwise) expected.dims[0] = 1;
+  const int channels = expected.dims[depthwise ? 3 : 0];
+  LCE_RETURN_IF_ERROR(CheckConstant(filter, "the filter", DataType::kFloat32, expected));
+  LCE_RETURN_IF_ERROR(
+      CheckConstant(operands.inputs[2], "the bias", DataType::kFloat32, {1, {channels}}));
+  Window& window = node.builtin.window;
+  LCE_REQUIRE(expected.elements() > 0 && channels % kFloatPanel == 0 && window.y.dilation == 1 &&
+                  window.x.dilation == 1,
+              "it cannot run here with the filter %s, or with dilation", ShapeText(expected).text);
+  window.y.filter = expected.dims[1];
+  window.x.filter = expected.dims[2];
+  LCE_RETURN_IF_ERROR(window.Fit(input->shape, node.builtin.padding));
+  *shape = window.OutputShape(channels);
+  return CheckShape(*shape, "the output");
 }
 
 Status ValidateBuiltin(const Operands& operands, Node& node, Shape* shape) {
@@ -132,6 +159,9 @@ Status ValidateNode(const std::vector<Tensor>& tensors, Node& node, Shape* outpu
       return ValidateCustom<BMaxPoolSpec>(ValidateBMaxPool, operands, node, output_shape);
     case OpKind::kUnpackWeights:
       return ValidateCustom<UnpackWeightsSpec>(ValidateUnpackWeights, operands, node, output_shape);
+    case OpKind::kConv2d:
+    case OpKind::kDepthwiseConv2d:
+      return ValidateFloatConv(operands, node, output_shape);
     default:
       return ValidateBuiltin(operands, node, output_shape);
   }

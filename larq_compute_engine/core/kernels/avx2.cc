@@ -2,10 +2,11 @@
 #include "larq_compute_engine/core/base/cpu.h"
 
 #ifdef LCE_X86_64
-#define LCE_TARGET "avx2,popcnt"
+#define LCE_TARGET "avx2,fma,popcnt"
 
 #include <immintrin.h>
 
+#include "larq_compute_engine/core/kernels/float_layers-inl.h"
 #include "larq_compute_engine/core/kernels/lookup-inl.h"
 #include "larq_compute_engine/core/kernels/routines-inl.h"
 #include "larq_compute_engine/core/kernels/routines.h"
@@ -47,6 +48,7 @@ struct Avx2 : Vectors<Avx2, 32> {
     return _mm_cvtsi128_si64(_mm_add_epi64(half, _mm_unpackhi_epi64(half, half)));
   }
 
+  static LCE_INLINE F32 Fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
   static LCE_INLINE F32 Min(F32 a, F32 b) { return _mm256_min_ps(a, b); }
   static LCE_INLINE F32 Max(F32 a, F32 b) { return _mm256_max_ps(a, b); }
   static LCE_INLINE __m256i FirstLanes(size_t count) {
@@ -115,7 +117,7 @@ namespace compute_engine {
 
 constexpr Matmul kAvx2LookupMatmul = lookup::kMatmulFor<Avx2>;
 constexpr Matmul kAvx2RowMatmul = RowFormat<32>::Describe(&RowProduct<Avx2>);
-constexpr VectorRoutines kAvx2Routines = kRoutinesFor<Avx2>;
+constexpr VectorRoutines kAvx2Routines = WithFloatLayers<Avx2>(kRoutinesFor<Avx2>);
 
 }  // namespace compute_engine
 

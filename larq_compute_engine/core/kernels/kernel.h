@@ -10,6 +10,7 @@
 #include "larq_compute_engine/core/base/cpu.h"
 #include "larq_compute_engine/core/base/status.h"
 #include "larq_compute_engine/core/kernels/epilogue.h"
+#include "larq_compute_engine/core/kernels/float_layers.h"
 #include "larq_compute_engine/core/kernels/matmul.h"
 
 namespace compute_engine {
@@ -32,22 +33,14 @@ struct QuantizeBytesArgs {
   uint32_t* output;
 };
 
-// output[i][c] = max over y and x of input[i * pixel_step + y * row_step + x * column_step + c].
-// Steps and strides are in floats.
-struct MaxPoolArgs {
-  const float* input;
-  size_t pixels, channels;
-  size_t window_rows, window_columns;
-  size_t pixel_step, row_step, column_step;
-  float* output;
-  size_t output_stride;
-};
-
 struct VectorRoutines {
   void (*epilogue)(const EpilogueArgs& args);
   void (*depthwise)(const DepthwiseArgs& args);
   void (*quantize_bytes)(const QuantizeBytesArgs& args);
-  void (*max_pool)(const MaxPoolArgs& args);
+  void (*max_pool)(const WindowArgs& args);
+  // Null unless they were measured to beat XNNPACK on this instruction set.
+  void (*float_conv)(const WindowArgs& args, const FloatFilter& filter) = nullptr;
+  void (*float_depthwise)(const WindowArgs& args, const FloatFilter& filter) = nullptr;
 };
 
 struct Kernel {

@@ -60,7 +60,7 @@ void QuantizeBytes(const QuantizeBytesArgs& arguments) {
 }
 
 template <typename Simd, bool kPartial>
-LCE_INLINE void MaxPoolWord(const MaxPoolArgs& args, const float* input, size_t count,
+LCE_INLINE void MaxPoolWord(const WindowArgs& args, const float* input, size_t count,
                             float* output) {
   FloatWord<Simd, kPartial> largest;
   largest.Load(input, count);
@@ -76,8 +76,8 @@ LCE_INLINE void MaxPoolWord(const MaxPoolArgs& args, const float* input, size_t 
 }
 
 template <typename Simd>
-void MaxPool(const MaxPoolArgs& arguments) {
-  const MaxPoolArgs args = arguments;
+void MaxPool(const WindowArgs& arguments) {
+  const WindowArgs args = arguments;
   for (size_t pixel = 0; pixel < args.pixels; ++pixel) {
     const float* input = args.input + pixel * args.pixel_step;
     float* output = args.output + pixel * args.output_stride;

@@ -6,28 +6,8 @@
 namespace compute_engine {
 namespace {
 
-// A step that feeds whole rows of floats to its stages, in blocks of about `block_bytes`.
-class FloatStep : public Step {
- protected:
-  FloatStep(StageList stages, size_t block_bytes)
-      : stages_(std::move(stages)),
-        channels_(stages_.shape().channels()),
-        row_bytes_(channels_ * sizeof(float)) {
-    layout_.rows = channels_ == 0 ? 0 : stages_.shape().rows();
-    layout_.block_rows = std::max<size_t>(block_bytes / std::max<size_t>(row_bytes_, 1), 1);
-  }
-
-  void Finish(const Task& task, TensorView values) const {
-    stages_.Run(task.tensors, {task.begin, task.end - task.begin, 0, channels_}, values);
-  }
-
-  StageList stages_;
-  size_t channels_, row_bytes_;
-};
-
-// A block that is written and then read again should stay in the L1 cache. One that only streams
-// through should be worth handing to another thread.
-constexpr size_t kCachedBlockBytes = size_t{16} << 10, kStreamedBlockBytes = size_t{64} << 10;
+// A block that only streams through should be worth handing to another thread.
+constexpr size_t kStreamedBlockBytes = size_t{64} << 10;
 
 class ElementwiseStep : public FloatStep {
  public:
@@ -42,49 +22,6 @@ class ElementwiseStep : public FloatStep {
   }
 
  private:
-  int input_;
-};
-
-class MaxPoolStep : public FloatStep {
- public:
-  MaxPoolStep(const Kernel& kernel, const Window& window, int input, StageList stages)
-      : FloatStep(std::move(stages), kCachedBlockBytes),
-        kernel_(kernel),
-        window_(window),
-        input_(input) {
-    layout_.scratch_bytes = layout_.block_rows * row_bytes_;
-    layout_.input_rows = window.InputPixel(window.batch, 0, 0);
-    layout_.rows_needed = [window](size_t end) {
-      const Axis& y = window.y;
-      const int line = static_cast<int>(end - 1) / window.x.output;
-      return window.InputPixel(line / y.output, std::min(y.At(line % y.output, y.filter), y.input),
-                               0);
-    };
-  }
-
-  void Run(const Task& task) const override {
-    const TensorView& input = task.tensors[input_];
-    const int stored = stages_.OnlyStore();
-    const TensorView output = stored < 0 ? TensorView{task.scratch, row_bytes_}
-                                         : TensorView{task.tensors[stored].row(task.begin),
-                                                      task.tensors[stored].stride_bytes};
-    const Axis &y = window_.y, &x = window_.x;
-    const size_t step = input.stride_bytes / sizeof(float);
-    window_.ForEachUniformRun(
-        task.begin, task.end, [&](const PixelRun& run, Range rows, Range columns) {
-          const size_t first = window_.InputPixel(run.image, y.At(run.y, rows.begin),
-                                                  x.At(run.x.begin, columns.begin));
-          kernel_.routines->max_pool({input.row<float>(first), run.x.size(), channels_, rows.size(),
-                                      columns.size(), x.stride * step, x.input * step, step,
-                                      output.row<float>(run.offset),
-                                      output.stride_bytes / sizeof(float)});
-        });
-    if (stored < 0) Finish(task, output);
-  }
-
- private:
-  const Kernel& kernel_;
-  Window window_;
   int input_;
 };
 
@@ -141,11 +78,6 @@ class BroadcastStep : public FloatStep {
 
 std::unique_ptr<Step> MakeElementwiseStep(int input, StageList stages) {
   return std::make_unique<ElementwiseStep>(input, std::move(stages));
-}
-
-std::unique_ptr<Step> MakeMaxPoolStep(const Kernel& kernel, const Window& window, int input,
-                                      StageList stages) {
-  return std::make_unique<MaxPoolStep>(kernel, window, input, std::move(stages));
 }
 
 std::unique_ptr<Step> MakeBroadcastStep(const Kernel& kernel, StageOp op, BroadcastOperand left,

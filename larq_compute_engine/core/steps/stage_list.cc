@@ -45,8 +45,11 @@ void StageList::Prepend(StageOp op, std::vector<float> constants, float a, float
   entries_.insert(entries_.begin(), {op, -1, Broadcast::kPerChannel, std::move(constants), a, b});
 }
 
-int StageList::OnlyStore() const {
-  return entries_.size() == 1 && entries_[0].op == StageOp::kStoreFloat ? entries_[0].tensor : -1;
+int StageList::TakeFirstStore() {
+  if (empty() || entries_[0].op != StageOp::kStoreFloat) return -1;
+  const int tensor = entries_[0].tensor;
+  entries_.erase(entries_.begin());
+  return tensor;
 }
 
 Stage StageList::Bind(const Entry& entry, const TensorView* tensors, const Block& block) const {

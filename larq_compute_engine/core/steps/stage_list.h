@@ -36,8 +36,9 @@ class StageList {
   // A stage that is to come before all others, with a constant for each channel unless it clamps.
   void Prepend(StageOp op, std::vector<float> constants, float a = 0, float b = 0);
 
-  // The tensor that is stored, if storing floats is all that the list does; otherwise -1.
-  int OnlyStore() const;
+  // If the first stage stores floats, removes it and returns its tensor; otherwise returns -1.
+  int TakeFirstStore();
+  bool empty() const { return entries_.empty(); }
 
   // `source` starts at the block's first row and channel: floats, or dots if there is a `scaling`.
   void Run(const TensorView* tensors, Block block, TensorView source,

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "larq_compute_engine/core/base/aligned_buffer.h"
+#include "larq_compute_engine/core/graph/claim.h"
 #include "larq_compute_engine/core/graph/validate.h"
 
 namespace compute_engine {
@@ -63,24 +64,46 @@ class Evaluator {
     return At(node.inputs[side], row * ShapeOf(node.inputs[side]).channels() + channel);
   }
 
-  float Pooled(const Node& node, size_t pixel, size_t channel) const {
-    const Axis &y = node.builtin.window.y, &x = node.builtin.window.x;
+  // Calls `visit(tap, input pixel)` for the taps inside the image, row by row or column by column.
+  template <typename Visit>
+  static void ForEachTap(const Window& window, size_t pixel, bool by_column, const Visit& visit) {
+    const Axis &y = window.y, &x = window.x;
     const int image = static_cast<int>(pixel / x.output / y.output);
-    float largest = -INFINITY;
-    for (int tap = 0; tap < y.filter * x.filter; ++tap) {
+    for (int i = 0; i < y.filter * x.filter; ++i) {
+      const int tap = by_column ? i % y.filter * x.filter + i / y.filter : i;
       const int row = y.At(static_cast<int>(pixel / x.output % y.output), tap / x.filter);
       const int column = x.At(static_cast<int>(pixel % x.output), tap % x.filter);
-      if (!y.Contains(row) || !x.Contains(column)) continue;
-      const size_t source = node.builtin.window.InputPixel(image, row, column);
+      if (y.Contains(row) && x.Contains(column)) visit(tap, window.InputPixel(image, row, column));
+    }
+  }
+
+  float Pooled(const Node& node, size_t pixel, size_t channel) const {
+    float largest = -INFINITY;
+    ForEachTap(node.builtin.window, pixel, false, [&](size_t /*tap*/, size_t source) {
       const float value = At(node.inputs[0], source * ShapeOf(node.inputs[0]).channels() + channel);
       largest = largest > value ? largest : value;
-    }
+    });
     return largest;
+  }
+
+  float Convolved(const Node& node, size_t pixel, size_t channel) const {
+    const bool depthwise = node.kind == OpKind::kDepthwiseConv2d;
+    const size_t inputs = ShapeOf(node.inputs[0]).channels();
+    const size_t first_tap = depthwise ? 0 : channel * node.builtin.window.taps();
+    float sum = At(node.inputs[2], channel);
+    ForEachTap(node.builtin.window, pixel, depthwise, [&](size_t tap, size_t source) {
+      for (size_t c = depthwise ? channel : 0; c < (depthwise ? channel + 1 : inputs); ++c) {
+        sum = std::fma(At(node.inputs[0], source * inputs + c),
+                       At(node.inputs[1], (first_tap + tap) * inputs + c), sum);
+      }
+    });
+    return sum;
   }
 
   float Element(const Node& node, size_t index) const {
     const size_t channels = ShapeOf(node.output()).channels();
     if (node.kind == OpKind::kMaxPool2d) return Pooled(node, index / channels, index % channels);
+    if (IsFloatConv(node.kind)) return Convolved(node, index / channels, index % channels);
     if (node.kind == OpKind::kConcatenation) {
       return Concatenated(node, index / channels, index % channels);
     }
@@ -159,7 +182,10 @@ std::string FirstDifferenceOnAnyKernel(const TestGraph& graph, size_t band_bytes
   for (const int threads : {1, 3}) {
     ThreadPool pool(threads);
     for (const Kernel* kernel : SupportedKernels()) {
-      if (kernel->is_reference()) continue;
+      const auto runs = [&](const Node& node) { return CanRun(*kernel, node.kind); };
+      if (kernel->is_reference() || !std::all_of(graph.nodes.begin(), graph.nodes.end(), runs)) {
+        continue;
+      }
       Program program({kernel, threads, false, band_bytes});
       const Status status = program.Plan(graph.Describe());
       if (!status.ok()) return status.message();

@@ -22,7 +22,8 @@ Axis RandomAxis(Dice& dice) {
 
 class NetworkMaker {
  public:
-  explicit NetworkMaker(TestGraph& graph) : graph_(graph), dice_(graph.dice) {}
+  NetworkMaker(TestGraph& graph, bool float_convolutions)
+      : graph_(graph), dice_(graph.dice), float_convolutions_(float_convolutions) {}
 
   void Run() {
     const Shape input = {4,
@@ -85,14 +86,26 @@ class NetworkMaker {
     return graph_.Builtin(kind, inputs, kind == OpKind::kPRelu ? BuiltinOptions() : Activation());
   }
 
-  int MaxPool(int input) {
+  BuiltinOptions Sliding(int input) {
     BuiltinOptions options = Activation();
     const Shape shape = graph_.shape(input);
     options.padding =
         std::min(shape.dims[1], shape.dims[2]) < 3 ? kPaddingSame : dice_.Between(0, 1);
     options.window.y = {dice_.Between(1, 3), dice_.Between(1, 2)};
     options.window.x = {dice_.Between(1, 3), dice_.Between(1, 2)};
-    return graph_.Builtin(OpKind::kMaxPool2d, {input}, options);
+    return options;
+  }
+
+  int FloatConv(int input) {
+    const BuiltinOptions options = Sliding(input);
+    const int inputs = graph_.shape(input).dims[3];
+    const bool depthwise = inputs % 16 == 0 && dice_.OneIn(2);
+    const int outputs = depthwise ? inputs : dice_.Pick({16, 16, 32, 48, 80});
+    const Shape filter = {
+        4, {depthwise ? 1 : outputs, options.window.y.filter, options.window.x.filter, inputs}};
+    return graph_.Builtin(
+        depthwise ? OpKind::kDepthwiseConv2d : OpKind::kConv2d,
+        {input, graph_.Constant(kFloat, filter), graph_.Constant(kFloat, {1, {outputs}})}, options);
   }
 
   int Concatenation(int input) {
@@ -142,15 +155,18 @@ class NetworkMaker {
   }
 
   int Layer(int input) {
+    if (float_convolutions_ && dice_.OneIn(4)) return FloatConv(input);
     const int choice = dice_.Between(0, 11);
     if (choice < 3) return Binary(input);
     if (choice < 8) return Arithmetic(input);
     if (choice < 10) return Concatenation(input);
-    return choice == 10 ? MaxPool(input) : graph_.Builtin(OpKind::kRelu, {input}, Activation(true));
+    if (choice == 10) return graph_.Builtin(OpKind::kMaxPool2d, {input}, Sliding(input));
+    return graph_.Builtin(OpKind::kRelu, {input}, Activation(true));
   }
 
   TestGraph& graph_;
   Dice& dice_;
+  bool float_convolutions_;
   std::vector<int> floats_;
 };
 
@@ -188,9 +204,9 @@ TestGraph RandomConvolution(OpKind kind, uint64_t seed) {
   return graph;
 }
 
-TestGraph RandomNetwork(uint64_t seed) {
+TestGraph RandomNetwork(uint64_t seed, bool float_convolutions) {
   TestGraph graph(seed);
-  NetworkMaker(graph).Run();
+  NetworkMaker(graph, float_convolutions).Run();
   return graph;
 }
 

@@ -10,7 +10,7 @@ namespace compute_engine {
 TestGraph RandomConvolution(OpKind kind, uint64_t seed);
 
 // Binary layers among the float ops that fuse with them, with shortcuts and several outputs.
-TestGraph RandomNetwork(uint64_t seed);
+TestGraph RandomNetwork(uint64_t seed, bool float_convolutions = false);
 
 }  // namespace compute_engine
 

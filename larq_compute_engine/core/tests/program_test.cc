@@ -61,6 +61,32 @@ TEST(Program, RandomNetworks) {
   }
 }
 
+#ifdef LCE_X86_64
+TEST(Program, RandomNetworksWithFloatConvolutions) {
+  for (int seed = 0; seed < 120; ++seed) {
+    ASSERT_EQ(FirstDifferenceOnAnyKernel(RandomNetwork(seed, true), 1), "") << "seed " << seed;
+  }
+}
+
+TEST(Program, ClaimsAFloatConvolutionOnlyWhereItBeatsTheHost) {
+  const auto claims = [](const char* name, CpuFeatures features, int outputs, int inputs) {
+    TestGraph graph(0);
+    graph.Quantize(graph.Builtin(OpKind::kConv2d, {graph.Input(kFloat, {4, {1, 3, 3, inputs}}),
+                                                   graph.Constant(kFloat, {4, {32, 3, 3, inputs}}),
+                                                   graph.Constant(kFloat, {1, {32}})}));
+    graph.tensors[1].shape.dims[0] = graph.tensors[2].shape.dims[0] = outputs;
+    const Kernel* kernel = nullptr;
+    EXPECT_TRUE(SelectKernel(name, features, &kernel).ok());
+    return static_cast<bool>(ClaimNodes(graph.Describe(), *kernel, features)[0]);
+  };
+  EXPECT_TRUE(claims("avx2", kPopcnt | kAvx2, 32, 3));
+  EXPECT_FALSE(claims("avx2", kPopcnt | kAvx2, 24, 3));
+  EXPECT_FALSE(claims("avx2", kPopcnt | kAvx2, 32, 64));
+  EXPECT_FALSE(claims("avx2", kPopcnt | kAvx2 | kAvx512, 32, 3));
+  EXPECT_FALSE(claims("portable", kPopcnt | kAvx2, 32, 3));
+}
+#endif
+
 TEST(Program, NanAndInfinityTakeTheSameCourseOnEveryKernel) {
   for (int seed = 1000; seed < 1040; ++seed) {
     TestGraph graph = RandomNetwork(seed);

@@ -35,7 +35,7 @@ class Script {
 
 TestGraph Start(Script& script) {
   const int kind = script.Below(4), seed = script.Byte();
-  if (kind == 3) return RandomNetwork(seed);
+  if (kind == 3) return RandomNetwork(seed, seed % 2 == 0);
   return RandomConvolution(static_cast<OpKind>(static_cast<int>(OpKind::kBConv2d) + kind), seed);
 }
 
@@ -78,6 +78,7 @@ bool IsSmall(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     const Shape& shape = graph.tensors[node.output()].shape;
     uint64_t taps = node.kind == OpKind::kMaxPool2d ? node.builtin.window.taps() : 1;
+    if (IsFloatConv(node.kind)) taps = graph.tensors[node.inputs[1]].shape.elements() / 64 + 1;
     if (const auto* spec = std::get_if<BConvSpec>(&node.spec)) work += spec->macs();
     if (const auto* spec = std::get_if<BMaxPoolSpec>(&node.spec)) taps = spec->window.taps();
     work += std::max(shape.rows(), shape.elements()) * std::min<uint64_t>(taps, 1 << 24) * 4;

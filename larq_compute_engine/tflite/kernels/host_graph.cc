@@ -32,6 +32,15 @@ OpKind WithActivation(OpKind kind, TfLiteFusedActivation activation, BuiltinOpti
   return kind;
 }
 
+template <typename Params>
+OpKind ReadConvolution(OpKind kind, const void* data, BuiltinOptions& options) {
+  const auto& params = *static_cast<const Params*>(data);
+  options.padding = params.padding == kTfLitePaddingSame ? kPaddingSame : kPaddingValid;
+  options.window.y = {1, params.stride_height, params.dilation_height_factor};
+  options.window.x = {1, params.stride_width, params.dilation_width_factor};
+  return WithActivation(kind, params.activation, options);
+}
+
 OpKind ReadBuiltin(int code, const void* data, BuiltinOptions& options) {
   switch (code) {
     case kTfLiteBuiltinPrelu:
@@ -61,6 +70,10 @@ OpKind ReadBuiltin(int code, const void* data, BuiltinOptions& options) {
       options.axis = params.axis;
       return WithActivation(OpKind::kConcatenation, params.activation, options);
     }
+    case kTfLiteBuiltinConv2d:
+      return ReadConvolution<TfLiteConvParams>(OpKind::kConv2d, data, options);
+    case kTfLiteBuiltinDepthwiseConv2d:
+      return ReadConvolution<TfLiteDepthwiseConvParams>(OpKind::kDepthwiseConv2d, data, options);
     case kTfLiteBuiltinMaxPool2d: {
       const auto& params = *static_cast<const TfLitePoolParams*>(data);
       options.padding = params.padding == kTfLitePaddingSame ? kPaddingSame : kPaddingValid;

@@ -1,0 +1,136 @@
+// Float convolutions for vectors of eight floats; float_layers.h has the contract. Beyond Min and
+// Max, `Simd` supplies Fma(a, b, c), which is a * b + c rounded once.
+#ifndef LARQ_COMPUTE_ENGINE_CORE_KERNELS_FLOAT_LAYERS_INL_H_
+#define LARQ_COMPUTE_ENGINE_CORE_KERNELS_FLOAT_LAYERS_INL_H_
+
+#include "larq_compute_engine/core/kernels/kernel.h"
+#include "larq_compute_engine/core/kernels/target.h"
+
+LCE_BEGIN_TARGET
+namespace compute_engine {
+
+template <typename Simd>
+class FloatLayers {
+ public:
+  static void Convolve(const WindowArgs& window, const FloatFilter& filter) {
+    // Short runs lie at the image's edges. Wider tiles keep as many sums in flight for them.
+    if (window.pixels == 1) return Panels<1, 4>(window, filter, 0);
+    if (window.pixels <= 3) return Panels<3, 2>(window, filter, 0);
+    Panels<6, 1>(window, filter, 0);
+  }
+
+  static void Depthwise(const WindowArgs& window, const FloatFilter& filter) {
+    const size_t wide = window.channels / (4 * kFloatPanel) * (4 * kFloatPanel);
+    DepthwiseTiles<1, 4>(window, filter, 0, wide);
+    DepthwiseTiles<4, 1>(window, filter, wide, window.channels);
+  }
+
+ private:
+  using F32 = typename Simd::F32;
+  static constexpr size_t kLanes = Simd::kFloatLanes, kPerPanel = kFloatPanel / kLanes;
+
+  // The sums of some pixels and panels, in registers.
+  template <size_t kPixels, size_t kPanels>
+  struct Tile {
+    static constexpr size_t kVectors = kPanels * kPerPanel;
+
+    LCE_INLINE explicit Tile(const float* bias) {
+      LCE_UNROLL for (size_t i = 0; i < kPixels * kVectors; ++i) {
+        sums[i / kVectors][i % kVectors] = Simd::Load(bias + i % kVectors * kLanes);
+      }
+    }
+
+    LCE_INLINE void Store(const FloatFilter& filter, float* output, size_t stride) const {
+      const F32 min = Simd::Splat(filter.min), max = Simd::Splat(filter.max);
+      LCE_UNROLL for (size_t i = 0; i < kPixels * kVectors; ++i) {
+        Simd::Store(output + i / kVectors * stride + i % kVectors * kLanes,
+                    Simd::Min(max, Simd::Max(min, sums[i / kVectors][i % kVectors])));
+      }
+    }
+
+    F32 sums[kPixels][kVectors];
+  };
+
+  // A panel's weights stay in the L1 cache while the pixels go by.
+  template <size_t kPixels, size_t kPanels>
+  static void Panels(const WindowArgs& window, const FloatFilter& filter, size_t channel) {
+    for (; channel + kPanels * kFloatPanel <= window.channels; channel += kPanels * kFloatPanel) {
+      Pixels<kPixels, kPanels>(window, filter, 0, channel);
+    }
+    if constexpr (kPanels > 1) Panels<kPixels, 1>(window, filter, channel);
+  }
+
+  template <size_t kPixels, size_t kPanels>
+  static __attribute__((noinline)) void Pixels(const WindowArgs& window, const FloatFilter& filter,
+                                               size_t pixel, size_t channel) {
+    // Where the columns follow each other in memory, a row of the filter is one stretch.
+    const bool dense = window.column_step == filter.input_channels;
+    const size_t stretches = dense ? 1 : window.window_columns;
+    const size_t length = filter.input_channels * (dense ? window.window_columns : 1);
+    const size_t pixel_step = window.pixel_step, panel_step = filter.panel_step;
+    const float* const panel = filter.weights + channel / kFloatPanel * panel_step;
+    for (; pixel + kPixels <= window.pixels; pixel += kPixels) {
+      Tile<kPixels, kPanels> tile(filter.bias + channel);
+      for (size_t y = 0; y < window.window_rows; ++y) {
+        const float* weights = panel + y * filter.row_step;
+        for (size_t x = 0; x < stretches; ++x) {
+          const float* input =
+              window.input + pixel * pixel_step + y * window.row_step + x * window.column_step;
+          for (const float* end = input + length; input != end; ++input, weights += kFloatPanel) {
+            LCE_UNROLL for (size_t p = 0; p < kPixels; ++p) {
+              const F32 value = Simd::Splat(input[p * pixel_step]);
+              LCE_UNROLL for (size_t v = 0; v < tile.kVectors; ++v) {
+                const float* vector = weights + v / kPerPanel * panel_step + v % kPerPanel * kLanes;
+                tile.sums[p][v] = Simd::Fma(value, Simd::Load(vector), tile.sums[p][v]);
+              }
+            }
+          }
+        }
+      }
+      tile.Store(filter, window.output + pixel * window.output_stride + channel,
+                 window.output_stride);
+    }
+    if constexpr (kPixels > 1) {
+      if (pixel < window.pixels) Pixels<kPixels - 1, kPanels>(window, filter, pixel, channel);
+    }
+  }
+
+  template <size_t kPixels, size_t kPanels>
+  static void DepthwiseTiles(const WindowArgs window, const FloatFilter filter, size_t first,
+                             size_t end, size_t pixel = 0) {
+    for (; pixel + kPixels <= window.pixels; pixel += kPixels) {
+      for (size_t channel = first; channel < end; channel += kPanels * kFloatPanel) {
+        Tile<kPixels, kPanels> tile(filter.bias + channel);
+        for (size_t x = 0; x < window.window_columns; ++x) {
+          const float* input =
+              window.input + pixel * window.pixel_step + x * window.column_step + channel;
+          const float* weights = filter.weights + x * window.channels + channel;
+          for (size_t y = 0; y < window.window_rows; ++y) {
+            LCE_UNROLL for (size_t i = 0; i < kPixels * tile.kVectors; ++i) {
+              const size_t p = i / tile.kVectors, v = i % tile.kVectors;
+              tile.sums[p][v] = Simd::Fma(Simd::Load(input + p * window.pixel_step + v * kLanes),
+                                          Simd::Load(weights + v * kLanes), tile.sums[p][v]);
+            }
+            input += window.row_step;
+            weights += filter.row_step;
+          }
+        }
+        tile.Store(filter, window.output + pixel * window.output_stride + channel,
+                   window.output_stride);
+      }
+    }
+    if constexpr (kPixels > 1) DepthwiseTiles<1, kPanels>(window, filter, first, end, pixel);
+  }
+};
+
+template <typename Simd>
+constexpr VectorRoutines WithFloatLayers(VectorRoutines routines) {
+  routines.float_conv = &FloatLayers<Simd>::Convolve;
+  routines.float_depthwise = &FloatLayers<Simd>::Depthwise;
+  return routines;
+}
+
+}  // namespace compute_engine
+LCE_END_TARGET
+
+#endif  // LARQ_COMPUTE_ENGINE_CORE_KERNELS_FLOAT_LAYERS_INL_H_
