@@ -7,7 +7,6 @@
 #include "larq_compute_engine/core/ops/bmaxpool.h"
 #include "larq_compute_engine/core/ops/packing.h"
 #include "larq_compute_engine/micro/kernels/convolution.h"
-#include "tensorflow/lite/micro/kernels/kernel_util.h"
 #include "tensorflow/lite/micro/micro_context.h"
 #include "tensorflow/lite/micro/micro_log.h"
 
@@ -90,7 +89,6 @@ LCE_RUNS_ONCE TfLiteStatus PrepareNode(TfLiteContext* context, TfLiteNode* node,
   const Status status = PlanNode(*GetMicroContext(context), *node, state_bytes, plan);
   if (status.ok()) return kTfLiteOk;
   MicroPrintf("%s: %s", name, status.message());
-  static_cast<void>(name);  // TF_LITE_STRIP_ERROR_STRINGS removes its use.
   return kTfLiteError;
 }
 
@@ -145,9 +143,10 @@ LCE_RUNS_ONCE Status PlanOp(MicroContext& context, const core::Operands& operand
 
 template <typename Op>
 TfLiteStatus Invoke(TfLiteContext* context, TfLiteNode* node) {
-  const void* input = micro::GetEvalInput(context, node, 0)->data.data;
-  void* output = micro::GetEvalOutput(context, node, 0)->data.data;
-  static_cast<const Op*>(node->user_data)->Run(*GetMicroContext(context), input, output);
+  MicroContext& host = *GetMicroContext(context);
+  const void* input = host.GetEvalTensor(node->inputs->data[0])->data.data;
+  void* output = host.GetEvalTensor(node->outputs->data[0])->data.data;
+  static_cast<const Op*>(node->user_data)->Run(host, input, output);
   return kTfLiteOk;
 }
 

@@ -18,6 +18,13 @@ WARNINGS = """-Wall -Wextra -Werror -Wsign-compare -Wshadow -Wswitch -Wvla -Wstr
     -Wmissing-field-initializers -Wdouble-promotion -Wunused-function"""
 FLAGS = f"""-mthumb -std=c++17 -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections
     {WARNINGS} -isystem{INCLUDE}"""
+# All that the kernels may need to link against, apart from the C library.
+TFLM = """#include "tensorflow/lite/micro/micro_context.h"
+using tflite::MicroContext;
+TfLiteTensor* MicroContext::AllocateTempInputTensor(const TfLiteNode*, int) { return nullptr; }
+TfLiteTensor* MicroContext::AllocateTempOutputTensor(const TfLiteNode*, int) { return nullptr; }
+void MicroPrintf(const char*, ...) {}
+"""
 
 
 def tool(name, *arguments, cwd=None):
@@ -27,30 +34,29 @@ def tool(name, *arguments, cwd=None):
 
 
 def link(folder, flags):
-    """Links all our kernels and what they need of the C library. TFLite Micro stays undefined."""
+    """Links all our kernels and what they need of the C library."""
     sources = [path.name for path in export_kernels(folder) if path.suffix == ".cc"]
+    (folder / "tflm.cc").write_text(TFLM)
+    sources.append("tflm.cc")
     names = [function.rpartition("::")[2] for function in LCE_KERNELS.values()]
     roots = [f"-Wl,--require-defined=_ZN6tflite3lce{len(name)}{name}Ev" for name in names]
-    linking = ["-nostartfiles", "-Wl,--gc-sections,-e0,-q,--unresolved-symbols=ignore-all", *roots]
+    linking = ["-nostartfiles", "-Wl,--gc-sections,-e0", *roots]
     tool("g++", *FLAGS.split(), *flags.split(), *sources, *linking, "-o", "all.elf", cwd=folder)
     return folder / "all.elf"
 
 
-def check_dependencies(program):
+def check_no_heap(program):
     symbols = tool("nm", "--demangle", program)
     assert "Register_BCONV_2D" in symbols
     assert not re.findall(
         r"malloc|sbrk|operator new|operator delete|__cxa_|printf|typeinfo", symbols
     )
-    undefined = re.findall(r" U (.*)", symbols)
-    assert undefined
-    assert all(name.startswith(("tflite::micro::", "MicroPrintf")) for name in undefined), undefined
 
 
 @pytest.mark.parametrize("level", ["-Os", "-O2"])
 def test_all_kernels_fit_in_16_kb_without_a_heap(level, tmp_path):
     program = link(tmp_path, f"{M4} {level}")
-    check_dependencies(program)
+    check_no_heap(program)
     text, data, bss = map(int, tool("size", program).splitlines()[1].split()[:3])
     assert "LceAddNines" in tool("nm", program)
     print(f"Cortex-M4 {level}: {text + data} bytes of flash, {data + bss} of static RAM")
@@ -58,4 +64,4 @@ def test_all_kernels_fit_in_16_kb_without_a_heap(level, tmp_path):
 
 
 def test_a_cortex_m0_needs_no_heap_either(tmp_path):
-    check_dependencies(link(tmp_path, "-mcpu=cortex-m0plus -Os"))
+    check_no_heap(link(tmp_path, "-mcpu=cortex-m0plus -Os"))

@@ -18,7 +18,7 @@ class MicroContext {
   virtual void DeallocateTempTfLiteTensor(TfLiteTensor* tensor) = 0;
   virtual void UnusedSlot7() = 0;
   virtual void UnusedSlot8() = 0;
-  virtual void UnusedSlot9() = 0;
+  virtual TfLiteEvalTensor* GetEvalTensor(int index) = 0;
   virtual void UnusedSlot10() = 0;
   virtual void UnusedSlot11() = 0;
   virtual void UnusedSlot12() = 0;
