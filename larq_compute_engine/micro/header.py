@@ -33,6 +33,8 @@ def choose_calls(
     problems = []
     if builtins := listed(custom=False):
         problems.append(f"{source} lacks {builtins}")
+    if Op(False, "BITWISE_XOR") in missing:
+        problems.append("`lce convert --no-pack-weights` avoids BITWISE_XOR")
     if customs := listed(custom=True):
         problems.append(f"unknown custom ops {customs} need --custom_op NAME=FUNCTION")
     if problems:

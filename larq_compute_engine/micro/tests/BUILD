@@ -122,10 +122,15 @@ lce_py_test(
 
 lce_py_test(
     name = "wheel_tests",
-    srcs = ["wheel_test.py"],
+    srcs = [
+        "converted_test.py",
+        "wheel_test.py",
+    ],
     tags = ["manual"],
     deps = [
         ":support",
+        "//examples/fashion_mnist:dataset",
+        "//larq_compute_engine/mlir/tests:helpers",
         "//larq_compute_engine/tests:conformance",
         "@tflite_micro//:wheel",
     ],

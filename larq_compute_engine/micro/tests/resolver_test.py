@@ -150,10 +150,18 @@ def test_embedded_models_are_exact_and_aligned(tmp_path, header):
 
 def test_every_missing_op_is_in_one_error_and_nothing_is_written(tmp_path, header):
     header.write_text("old")
-    models = [model_of(OPS.SIGN, OPS.ADD, "Mine"), model_of(OPS.GELU, 9999, "FlexErf")]
+    models = [model_of(OPS.SIGN, OPS.ADD, "Mine"), model_of(OPS.BITWISE_XOR, 9999, "FlexErf")]
     with pytest.raises(LceError) as caught:
         generate_resolver(models, header, test=True)
-    for name in ("SIGN", "GELU", "builtin op 9999", '"Mine"', '"FlexErf"', "--custom_op"):
+    for name in (
+        "SIGN",
+        "BITWISE_XOR (in",
+        "--no-pack-weights",
+        "builtin op 9999",
+        '"Mine"',
+        '"FlexErf"',
+        "--custom_op",
+    ):
         assert name in str(caught.value)
     assert "ADD" not in str(caught.value)
     assert list(tmp_path.iterdir()) == [header]

@@ -5,8 +5,6 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from ai_edge_litert import schema_py_generated as schema
-
 from larq_compute_engine.micro.wheel.interpreter import INCLUDE
 from larq_compute_engine.tflite.python.tests.models import Graph
 
@@ -38,15 +36,3 @@ def graph_of(*ops):
 
 def model_of(*ops):
     return graph_of(*ops).finish([0], [0])
-
-
-def ops_of(model):
-    """The names of a model's ops, by way of the schema's other interface."""
-    root = schema.ModelT.InitFromPackedBuf(model)
-    names = {
-        number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()
-    }
-    codes = [root.operatorCodes[op.opcodeIndex] for g in root.subgraphs for op in g.operators or []]
-    return {
-        code.customCode.decode() if code.customCode else names[code.builtinCode] for code in codes
-    }

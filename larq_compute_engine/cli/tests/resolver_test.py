@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import pytest
+
+from larq_compute_engine.cli.main import main
+from larq_compute_engine.tflite.python.tests import models
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/binary.tflite").write_bytes(models.binary_convolution())
+    (tmp_path / "in/cos.tflite").write_bytes(models.unary(models.OPS.COS, [1]))
+    (tmp_path / "in/mine.tflite").write_bytes(models.unary("a=b", [1]))
+    return tmp_path
+
+
+def resolver(words):
+    return main(["resolver", *words.split()])
+
+
+def test_one_command_writes_all_that_firmware_needs(folder, capsys):
+    assert resolver("in/binary.tflite -o out/ops.h --test --export_kernels out/lce") == 0
+    assert "Ops (3): NEG, LceBconv2d, LceQuantize\n" in capsys.readouterr().out
+    names = {path.name for path in (folder / "out").iterdir()}
+    assert names == {"ops.h", "ops_models.h", "ops_models.cc", "ops_test.cc", "lce"}
+    assert (folder / "out/lce/lce_micro_ops.cc").is_file()
+
+
+def test_the_kernels_can_be_exported_alone(folder):
+    assert main(["resolver", "--export_kernels", "lce"]) == 0
+    assert (folder / "lce/lce_micro_ops.h").is_file()
+
+
+def test_the_flags_of_tflite_micros_generator(folder):
+    words = ["resolver", "--common_tflite_path=in", "--input_tflite_files=binary.tflite,cos.tflite"]
+    assert main([*words, "--output_dir=gen/here"]) == 0
+    text = (folder / "gen/here/gen_micro_mutable_op_resolver.h").read_text()
+    assert "constexpr int kNumberOperators = 4;" in text
+    assert "tflite::MicroMutableOpResolver<kNumberOperators> get_resolver()" in text
+
+    (folder / "old.h").write_text("TfLiteStatus AddNeg();")
+    assert main([*words, "--output_dir=other", "--verify_op_list_against_header=old.h"]) == 1
+    assert not (folder / "other").exists()
+
+
+def test_a_custom_ops_name_may_hold_an_equals_sign(folder):
+    assert resolver("in/mine.tflite -o ops.h --custom_op a=b=Make --namespace app") == 0
+    assert 'AddCustom("a=b", ::Make())' in (folder / "ops.h").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("", "give a MODEL"),
+        ("in/cos.tflite", "give either -o"),
+        ("in/cos.tflite -o ops.h --output_dir gen", "give either -o"),
+        ("absent.tflite -o ops.h", "absent.tflite: No such file"),
+        ("in/cos.tflite -o ops.h --custom_op Make", "NAME=FUNCTION"),
+        ("in/cos.tflite -o ops.h --custom_op a=F --custom_op a=G", "two functions"),
+        ("in/mine.tflite -o ops.h --export_kernels lce", '"a=b" (in mine.tflite)'),
+        ("in/cos.tflite -o ops.h --arena", "this needs the"),
+    ],
+)
+def test_a_failure_is_one_line_and_writes_nothing(words, cause, folder, capsys):
+    assert resolver(words) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [path.name for path in folder.iterdir()] == ["in"]
+
+
+def test_tensorflow_is_not_imported():
+    script = "import sys; from larq_compute_engine.cli.main import main; "
+    script += "main('resolver in/cos.tflite -o ops.h'.split()); print('tensorflow' in sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert output.endswith("Wrote ops.h\nFalse\n")
