@@ -19,6 +19,7 @@ from larq_compute_engine.mlir.transforms.fold_flatten import FoldFlatten
 from larq_compute_engine.mlir.transforms.fold_flip import FoldFlip
 from larq_compute_engine.mlir.transforms.fold_reshapes import FoldReshapes
 from larq_compute_engine.mlir.transforms.fold_straight_through import FoldStraightThrough
+from larq_compute_engine.mlir.transforms.fuse_clamp import FuseClamp
 from larq_compute_engine.mlir.transforms.fuse_epilogue import FuseEpilogue
 from larq_compute_engine.mlir.transforms.fuse_int8 import FuseInt8
 from larq_compute_engine.mlir.transforms.fuse_threshold import FuseThreshold
@@ -42,8 +43,8 @@ _PASSES: tuple[type[ModulePass], ...] = (
     *(RaiseCustomOps, FoldConstants, ResolveShapes, FoldStraightThrough, UndoSpaceToBatch),
     *(FactorScale, Uint8ToInt8, RecognizeSign, LowerBsign, DropPaddedWeights, SinkDequantize),
     *(Binarize, FoldReshapes),
-    *(FuseEpilogue, FoldFlatten, MergeQuantizes, HoistQuantize, FuseThreshold, DefaultInt8Range),
-    *(Int8Interface, FuseInt8, FoldFlip, LowerXor),
+    *(FuseEpilogue, FoldFlatten, MergeQuantizes, HoistQuantize, FuseThreshold, FuseClamp),
+    *(DefaultInt8Range, Int8Interface, FuseInt8, FoldFlip, LowerXor),
     *(PackWeights, UnpackWeights, StripDequantize, Legalize),
 )
 OWN_PASSES = {each.name: each for each in _PASSES}
@@ -94,6 +95,7 @@ def optimization(options: Options) -> list[ModulePass]:
         FuseThreshold(*flags),
         HoistQuantize(*flags),
         FuseThreshold(*flags),
+        FuseClamp(),
     ]
     low, high = options.default_int8_range or (None, None)
     if low is not None and high is not None:

@@ -42,6 +42,10 @@ NETWORKS = {
     "learned shift": (chain(Shifted(), bare(), norm()), "ADD LceQuantize LceBconv2d"),
     "batch norm first": (chain(norm(), conv(), norm()), "ADD LceQuantize BITWISE_XOR LceBconv2d"),
     "padded with -1": (chain(conv(pad_values=-1.0), norm()), "LceQuantize BITWISE_XOR LceBconv2d"),
+    "bias, relu, batch norm": (
+        chain(conv(use_bias=True, activation="relu"), norm()),
+        "LceQuantize LceBconv2d MAXIMUM MINIMUM",
+    ),
     "pool": (
         chain(conv(), layers.MaxPool2D(), norm(scale=False)),
         "LceQuantize LceBconv2d MAX_POOL_2D",
@@ -95,6 +99,20 @@ def test_each_end_has_its_own_option(option, ops):
 def test_a_tensor_with_no_range_is_named(option, tensor):
     with pytest.raises(ValueError, match=f"{tensor} has no range"):
         lce.convert_tflite_model(running.layer_model("pad1"), **{option: tf.int8})
+
+
+def test_post_training_quantization():
+    model = build(chain(conv(), norm(), conv(pad_values=0.0), norm()), IMAGE)
+    function = tf.function(model).get_concrete_function(tf.TensorSpec((1, *IMAGE)))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([function])
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([x] for x in samples(IMAGE)[:, None])
+    source = converter.convert()
+    converted = lce.convert_tflite_model(source, strict=True)
+    assert running.binary_layers(converted) == 2
+    assert not {"SIGN", "CONV_2D", "LceDequantize"} & set(running.op_names(converted))
+    x = samples(IMAGE, 1)
+    np.testing.assert_allclose(running.run(converted, x), running.run(source, x), atol=0.3)
 
 
 def test_a_default_range_makes_a_float_model_int8():

@@ -78,6 +78,22 @@ FUSIONS = {
         IMAGE,
         "SUB LceQuantize LceBconv2d LceBMaxPool2d BITWISE_XOR LceBconv2d",
     ),
+    "zero padding of an odd number of channels": (
+        chain(conv(pad_values=0.0), norm(), depthwise(), layers.MaxPool2D(), norm(), conv()),
+        (8, 8, 33),
+        "LceQuantize LceBconv2d LceBDepthwiseConv2d BITWISE_XOR LceBMaxPool2d "
+        "BITWISE_XOR LceBconv2d",
+    ),
+    "bias, relu, batch norm": (
+        chain(conv(use_bias=True, activation="relu"), norm(scale=False)),
+        IMAGE,
+        "LceQuantize LceBconv2d MAXIMUM",
+    ),
+    "bias, relu6, scales of both signs": (
+        chain(dense(use_bias=True, activation="relu6"), norm()),
+        VECTOR,
+        "LceQuantize LceBconv2d MAXIMUM MINIMUM",
+    ),
     "hard tanh": (
         chain(conv(), norm(), layers.Activation("hard_tanh"), conv()),
         IMAGE,

@@ -12,7 +12,7 @@ from larq_compute_engine.mlir.transforms import bits as packed
 from larq_compute_engine.mlir.transforms.base import TargetedPass
 from larq_compute_engine.mlir.transforms.builder import Builder, replace
 
-_ACTIVATIONS = {"tfl.relu": "RELU", "tfl.relu6": "RELU6", "tfl.relu_n1_to_1": "RELU_N1_TO_1"}
+ACTIVATIONS = {"tfl.relu": "RELU", "tfl.relu6": "RELU6", "tfl.relu_n1_to_1": "RELU_N1_TO_1"}
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class FuseEpilogue(TargetedPass):
         node = elementwise.node(op.results[0]) if len(op.results) == 1 else None
         if node is None or len(node.variables) != 1 or not types.is_float(node.result):
             return
-        conv, between = _convolution(node.variables[0])
+        conv, between = convolution_before(node.variables[0])
         if conv is None or (scaling := packed.scaling(conv)) is None:
             return
         multiplier, bias = scaling
-        activation = _ACTIVATIONS.get(op.name, node.activation)
+        activation = ACTIVATIONS.get(op.name, node.activation)
         if (affine := node.affine()) is not None:
             multiplier, bias = multiplier * affine[0], bias * affine[0] + affine[1]
-        elif op.name not in _ACTIVATIONS:
+        elif op.name not in ACTIVATIONS:
             return
         pools = any(each.name == "tfl.max_pool_2d" for each in between)
         if pools and affine is not None and (affine[0] < 0).any():
@@ -63,7 +63,7 @@ class FuseEpilogue(TargetedPass):
         replace(node.result, b.reshape(b.activate(y, activation), types.shape(node.result)))
 
 
-def _convolution(value: SSAValue) -> tuple[BinaryConvOp | None, list[Operation]]:
+def convolution_before(value: SSAValue) -> tuple[BinaryConvOp | None, list[Operation]]:
     """The convolution whose float output is only used for `value`, and the ops in between."""
     shape, between = types.shape(value), list[Operation]()
     while value.has_one_use() and isinstance(op := value.owner, Operation):

@@ -15,7 +15,8 @@ from larq_compute_engine.mlir.transforms.builder import Builder, replace
 
 # These give the same result on int8 as quantizing their float result does.
 _COMMUTING = {*shapes.RESHAPES, "tfl.transpose", "tfl.max_pool_2d"}
-_CLAMPS = {"tfl.relu", "tfl.relu6", "tfl.relu_n1_to_1"}
+_LIMITS = {"tfl.maximum", "tfl.minimum"}
+_CLAMPS = {*_LIMITS, "tfl.relu", "tfl.relu6", "tfl.relu_n1_to_1"}
 _LOWEST, _HIGHEST = -128, 127
 
 
@@ -34,6 +35,8 @@ class FuseInt8(TargetedPass):
     def _write_int8(self, op: Operation) -> None:
         result, between, value = op.results[0], list[Operation](), op.operands[0]
         while value.has_one_use() and (step := tfl.producer(value, *_COMMUTING, *_CLAMPS)):
+            if step.name in _LIMITS and tfl.stored(step.operands[1]) is None:
+                break
             between.insert(0, step)
             value = step.operands[0]
         source, b = value.owner, Builder(op)
@@ -59,7 +62,11 @@ class FuseInt8(TargetedPass):
 
 def _redo(b: Builder, op: Operation, value: SSAValue) -> SSAValue:
     result = types.with_shape(value, types.shape(op.results[0]))
-    return b.clone(op, [value, *op.operands[1:]], result).results[0]
+    others, quantization = list(op.operands[1:]), types.quantization(value)
+    if op.name in _LIMITS and quantization and (limits := tfl.stored(others[0])) is not None:
+        stored = semantics.to_stored(limits, quantization, np.dtype(np.int8))
+        others = [b.const(stored, types.with_shape(value, stored.shape))]
+    return b.clone(op, [value, *others], result).results[0]
 
 
 def _read_int8(op: lq.QuantizeOp) -> None:

@@ -37,7 +37,7 @@ class FuseThreshold(TargetedPass):
         solution = _solve(conv, links)
         if solution is None or (kernel := conv.kernel()) is None:
             return
-        negated, threshold, falling = solution
+        negated, threshold, inverted, falling = solution
         at_conv, b = Builder(conv), Builder(op)
         kernel = kernel ^ negated[:, None, None, None]
         bits = packed.revise(
@@ -50,6 +50,7 @@ class FuseThreshold(TargetedPass):
             output_threshold=at_conv.ints(threshold),
             fused_activation_function="NONE",
         )
+        bits = packed.exclusive_or(b, bits, inverted)
         for link in links:
             if isinstance(link, Operation) and link.name == "tfl.max_pool_2d":
                 bits = packed.exclusive_or(b, packed.max_pool(b, bits, link), falling)
@@ -88,8 +89,8 @@ def _through(links: list[Link]) -> steps.Bounds:
     return evaluate
 
 
-def _solve(conv: BinaryConvOp, links: list[Link]) -> tuple[Array, Array, Array] | None:
-    """The filters to negate, the thresholds, and the channels to negate again after the pool."""
+def _solve(conv: BinaryConvOp, links: list[Link]) -> tuple[Array, Array, Array, Array] | None:
+    """The filters to negate, the thresholds, and the channels to negate on each side of a pool."""
     if (scaling := packed.scaling(conv)) is None:
         return None
     multiplier, bias = scaling
@@ -124,6 +125,7 @@ def _solve(conv: BinaryConvOp, links: list[Link]) -> tuple[Array, Array, Array] 
     cut = np.where(negated, 1 - step.cut, step.cut)
     cut = np.where(before == after, np.where(after, -depth, depth + 2), cut)
     # That limit has the parity of K. So has every dot, unless padding drops an odd number of terms.
-    if conv.pads_with_zero and conv.kernel_shape[3] % 2 and ((depth - cut) % 2).any():
-        return None
-    return negated, (depth - cut) // 2, falling
+    # The other parity is then to be had from: dot >= cut exactly where not -dot >= 1 - cut.
+    inverted = ((depth - cut) % 2 == 1) & (conv.pads_with_zero and conv.kernel_shape[3] % 2 == 1)
+    cut = np.where(inverted, 1 - cut, cut)
+    return negated ^ inverted, (depth - cut) // 2, inverted, falling
