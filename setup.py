@@ -1,5 +1,7 @@
 """Adds the compiled binaries to the package. pyproject.toml describes everything else."""
 
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -21,6 +23,13 @@ class BinaryDistribution(Distribution):  # type: ignore[misc]
 class BuildBinaries(build_ext):  # type: ignore[misc]
     def run(self) -> None:
         destination = host.ROOT if self.inplace else Path(self.build_lib).resolve()
+        # tools/wheels names a folder of binaries that Bazel has built for another platform.
+        if built := os.environ.get("LCE_BUILT_BINARIES"):
+            for binary in (native_build.PLUGIN, native_build.BENCHMARK):
+                (destination / binary).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(Path(built, binary), destination / binary)
+                (destination / binary).chmod(0o755)
+            return
         try:
             native_build.build(destination, Path(self.build_temp).resolve())
         except host.SetupError as error:
@@ -33,6 +42,9 @@ class BuildBinaries(build_ext):  # type: ignore[misc]
 class AnyPythonWheel(bdist_wheel):  # type: ignore[misc]
     def get_tag(self) -> tuple[str, str, str]:
         # The binaries use nothing of Python's, so only the platform matters.
+        if sys.platform == "darwin" and not self.plat_name_supplied:
+            # Python's own tag may promise both architectures, or another version of macOS.
+            return "py3", "none", native_build.macos_tag(os.uname().machine)
         return "py3", "none", super().get_tag()[2]
 
 

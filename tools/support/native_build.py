@@ -16,7 +16,12 @@ PLUGIN = Path("larq_compute_engine/tflite/kernels/liblce_delegate.so")
 BENCHMARK = Path("larq_compute_engine/tflite/benchmark/lce_benchmark_model")
 
 # configs/defs.bzl gives Bazel the same flags, and says why.
-_FLAGS = ["-std=c++17", "-O2", "-ffp-contract=off", "-fvisibility=hidden", "-fPIC", "-pthread"]
+FLAGS = ["-std=c++17", "-O2", "-ffp-contract=off", "-fvisibility=hidden", "-fPIC", "-pthread"]
+MACOS_VERSION = "12.0"  # The oldest that LiteRT's wheel runs on.
+
+
+def macos_tag(machine: str) -> str:
+    return f"macosx_{MACOS_VERSION.replace('.', '_')}_{machine}"
 
 
 def product_sources(*folders: str) -> list[Path]:
@@ -32,7 +37,8 @@ def product_sources(*folders: str) -> list[Path]:
 
 def build(destination: Path, objects: Path) -> None:
     """Writes PLUGIN and BENCHMARK below `destination`, reusing what `objects` has compiled."""
-    compiler = [*find_compiler(), *_FLAGS, *shlex.split(os.environ.get("CXXFLAGS", ""))]
+    system = [f"-mmacosx-version-min={MACOS_VERSION}"] if sys.platform == "darwin" else []
+    compiler = [*find_compiler(), *FLAGS, *system, *shlex.split(os.environ.get("CXXFLAGS", ""))]
     plugin = product_sources("core", "tflite/kernels")
     benchmark = product_sources("tflite/runtime", "tflite/benchmark")
     compiled = _compile(compiler, plugin + benchmark, objects)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -41,6 +43,42 @@ def debian_packages(*names: str) -> Path:
     return cached(f"debian/{names[0]}", install)
 
 
+def debian_overlay(name: str, always: str = "^$") -> Path:
+    """Returns a folder with a package, and those of its dependencies that the system lacks.
+
+    Dependencies whose names match the pattern `always` are included even if the system has them.
+    """
+
+    def download(folder: Path, *options: str) -> None:
+        install = ["apt-get", *options, "install", "--no-install-recommends"]
+        everything = run(*install, "--simulate", "-o", f"Dir::State::Status={os.devnull}", name)
+        needed = re.findall(r"^Inst (\S+)", everything, re.MULTILINE)
+        names = [name, *(other for other in needed if re.search(always, other))]
+        private = ["-o", "Debug::NoLocking=1", "-o", f"Dir::Cache::Archives={folder}"]
+        run(*install, "--yes", "--reinstall", "--download-only", *private, *names)
+
+    def install(root: Path) -> None:
+        _require_apt((name,))
+        say(f"Unpacking {name} and its dependencies from Debian")
+        with tempfile.TemporaryDirectory() as downloads:
+            Path(downloads, "partial").mkdir()
+            try:
+                download(Path(downloads))
+            except SetupError:
+                download(Path(downloads), *_fresh_lists())
+            for archive in Path(downloads).glob("*.deb"):
+                run("dpkg", "--extract", archive, root)
+
+    return cached(f"debian/{name}-overlay", install)
+
+
+def debian_program(overlay: Path, path: str) -> list[str]:
+    """Returns the command that runs a program of an overlay, with the libraries beside it."""
+    multiarch = f"{os.uname().machine}-linux-gnu"
+    libraries = ":".join(str(overlay / folder / multiarch) for folder in ("usr/lib", "lib"))
+    return ["env", f"LD_LIBRARY_PATH={libraries}", str(overlay / path)]
+
+
 def install_debian_packages(*names: str) -> None:
     """Installs packages on the system, for those that cannot run from another folder."""
     _require_apt(names)
@@ -62,5 +100,8 @@ def _fresh_lists() -> list[str]:
     state = cache_dir() / "debian" / "apt"
     (state / "lists" / "partial").mkdir(parents=True, exist_ok=True)
     options = ["-o", f"Dir::State::Lists={state / 'lists'}", "-o", f"Dir::Cache={state}"]
-    run("apt-get", *options, "update")
+    # Bazel sets up several dependencies at once, and apt fails where it could wait.
+    with (state / "update.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run("apt-get", *options, "update")
     return options
