@@ -1,0 +1,1 @@
+"""The inner loops of the AArch64 products: estimated with llvm-mca, and timed on Arm hardware."""
