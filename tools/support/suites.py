@@ -25,8 +25,13 @@ def bazel(*arguments: str) -> Tally:
 
 def packaging() -> Tally:
     """Runs outside Bazel, since it tests the build that does without Bazel."""
+    return outside_bazel("tools/tests/packaging_test.py")
+
+
+def outside_bazel(test_file: str) -> Tally:
+    """Runs pytest in the checkout."""
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.xml")
         pytest = [str(development_environment()), "-m", "pytest", "--quiet", f"--junitxml={report}"]
-        status = subprocess.call([*pytest, "tools/tests/packaging_test.py"], cwd=ROOT)
+        status = subprocess.call([*pytest, test_file], cwd=ROOT)
         return read_junit(report).given(status == 0)
