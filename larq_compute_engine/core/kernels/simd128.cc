@@ -22,8 +22,9 @@ struct Simd128 : Vectors<Simd128, 16> {
     return reinterpret_cast<v128_t>(v);
   }
 
-  // The engine allocates the registers, so there is nothing to pin a value to.
-  static LCE_INLINE void Pin(U8& /*v*/) {}
+  // V8 keeps loads and stores in order, and puts off the rest until it is needed. Without a store
+  // it would load a whole round before the first lookup, and spill most of it.
+  static LCE_INLINE void Pin(U8& v) { [[maybe_unused]] const volatile U8 sink = v; }
   static LCE_INLINE U8 LoadTable(const uint8_t* table) { return Load(table); }
   static LCE_INLINE U8 Lookup(U8 table, U8 indices) {
     return reinterpret_cast<U8>(wasm_i8x16_swizzle(Raw(table), Raw(indices)));
