@@ -13,7 +13,7 @@ from ai_edge_litert import interpreter as litert
 import larq_compute_engine as lce
 from larq_compute_engine.mlir.tests import running
 from larq_compute_engine.tests import conformance
-from larq_compute_engine.wasm.tests import bad_models, builtin_models
+from larq_compute_engine.wasm.tests import bad_models, binary_models, builtin_models
 
 
 def encode(value):
@@ -33,9 +33,9 @@ def conformance_cases():
             yield case(name, conformance.model(name), [conformance.sample(name)], [output])
 
 
-def builtin_cases():
+def with_answers(models):
     """The answers are those of LiteRT's reference kernels, which do not use XNNPACK."""
-    for name, model, inputs in builtin_models.all_models():
+    for name, model, inputs in models:
         resolver = litert.OpResolverType.BUILTIN_REF
         runner = litert.Interpreter(model_content=model, experimental_op_resolver_type=resolver)
         runner.allocate_tensors()
@@ -44,6 +44,11 @@ def builtin_cases():
         runner.invoke()
         outputs = [runner.get_tensor(detail["index"]) for detail in runner.get_output_details()]
         yield case(name, model, inputs, outputs)
+
+
+def binary_cases():
+    for entry in with_answers(binary_models.all_models()):
+        yield {**entry, "model": lce.convert_tflite_model(entry["model"], strict=True)}
 
 
 def layer_cases():
@@ -59,7 +64,8 @@ def layer_cases():
 def main(folder):
     groups = {
         "conformance": conformance_cases(),
-        "builtins": builtin_cases(),
+        "builtins": with_answers(builtin_models.all_models()),
+        "binary": binary_cases(),
         "layers": layer_cases(),
         "bad_models": bad_models.all_models(),
     }

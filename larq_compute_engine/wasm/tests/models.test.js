@@ -11,6 +11,12 @@ for (const entry of fixtures("conformance")) {
 
 for (const entry of fixtures("builtins")) test(entry.name, () => checkCase(entry));
 
+for (const entry of fixtures("binary")) {
+  test(`binary: ${entry.name}`, async () => {
+    assert.match(String(await checkCase(entry)), /LceB\w*[cC]onv2d/);
+  });
+}
+
 const layers = fixtures("layers");
 const REFUSED = {
   i8_mixed: /CONV_2D on int8/,

@@ -22,9 +22,24 @@ DEPENDENCIES: dict[str, Callable[[], Path]] = {
 }
 
 
+_TESTS = ROOT / "larq_compute_engine" / "wasm" / "tests"
+
+
 def test() -> Tally:
     """Runs outside Bazel, since it tests the package as npm and a browser meet it."""
-    tests = sorted(map(str, (ROOT / "larq_compute_engine/wasm/tests").glob("*.test.js")))
+    return _test_setup() + _test_package()
+
+
+def _test_setup() -> Tally:
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report.xml")
+        command = [development_environment(), "-m", "pytest", "-q", f"--junitxml={report}", _TESTS]
+        status = subprocess.call(list(map(str, command)), cwd=ROOT)
+        return read_junit(report).given(status == 0)
+
+
+def _test_package() -> Tally:
+    tests = sorted(map(str, _TESTS.glob("*.test.js")))
     with tempfile.TemporaryDirectory() as scratch:
         try:
             variables = node_variables(javascript_tools())

@@ -66,7 +66,7 @@ def xnnpack() -> Path:
     def compile_some(objects: Path, files: list[Path]) -> None:
         objects.mkdir()
         standard = ["-std=c++17", "-fno-exceptions"] if files[0].suffix == ".cc" else []
-        run(tools / "emcc", *flags, *standard, "-c", *files, cwd=objects)
+        run(tools / "emcc", *flags, *standard, f"-I{objects.parent}", "-c", *files, cwd=objects)
 
     def install(prefix: Path) -> None:
         say(f"Compiling XNNPACK for WebAssembly: {len(sources)} files")
@@ -77,6 +77,8 @@ def xnnpack() -> Path:
         ]
         (prefix / "include").mkdir(parents=True)
         with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cpu_count()) as pool:
+            # Two micro-kernels include this by mistake, and Debian's Emscripten cannot supply it.
+            Path(scratch, "arm_neon.h").write_text("#include <wasm_simd128.h>\n")
             folders = [Path(scratch, str(i)) for i in range(len(batches))]
             list(pool.map(compile_some, folders, batches))
             run(
@@ -120,7 +122,7 @@ def _conda_emscripten() -> Path:
 
 
 def _debian_emscripten() -> Path:
-    folder = Path("/usr/share/emscripten")
+    folder = Path("/usr/bin")
     if not (folder / "emcc").exists():
         install_debian_packages("emscripten")
     return _wrap(folder, {})
@@ -147,7 +149,7 @@ def _wrap(folder: Path, variables: dict[str, Path]) -> Path:
         names = sorted({str(form) for path in folders for form in (path, path.resolve())})
         (scripts / "headers.bzl").write_text(f"INCLUDE_DIRECTORIES = {names}\n")
 
-    version = (folder / "emscripten-version.txt").read_text()
+    version = (folder / "emcc").resolve().with_name("emscripten-version.txt").read_text()
     return cached(f"wasm/emscripten-{_digest(folder, version, *exports)}", install)
 
 
