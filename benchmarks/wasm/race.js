@@ -1,4 +1,5 @@
-// Times contenders in turns, so that a change in the machine's speed falls on all alike.
+// Times contenders in turns, so that a change in the machine's speed falls on all alike. All run
+// on one thread, so CPU time is their latency, less what other processes take.
 const WARM_UP_MS = 700; // V8 optimises hot code only after it has run for a while.
 const TURN_MS = 40;
 
@@ -9,9 +10,10 @@ const TURN_MS = 40;
 async function timesOver(run, duration) {
   const times = [];
   for (const end = performance.now() + duration; performance.now() < end;) {
-    const start = performance.now();
+    const start = process.cpuUsage();
     await run();
-    times.push(performance.now() - start);
+    const { user, system } = process.cpuUsage(start);
+    times.push((user + system) / 1000);
   }
   return times;
 }

@@ -65,6 +65,7 @@ Node ToNode(const Op& op) {
     node.kind = CustomOpKind(op.name.c_str());
     return node;
   }
+  // Float convolutions are not offered to the core: XNNPACK runs them.
   for (const OpKind kind : {OpKind::kAdd, OpKind::kSub, OpKind::kMul, OpKind::kPRelu,
                             OpKind::kMaxPool2d, OpKind::kConcatenation}) {
     if (op.name == OpName(kind)) node.kind = kind;

@@ -56,7 +56,9 @@ def fused(channels):
     shape = (*shape[:3], 2 * channels)
     y = network.op("CONCATENATION", [y, network.input], shape, "Concatenation", axis=3)
     y = network.op("MAX_POOL_2D", [y], shape, "Pool2D", filterHeight=2, filterWidth=3, **WINDOW)
-    return network.finish(f"fused ops on {channels} channels", network.op("RELU6", [y], shape), y, middle)
+    return network.finish(
+        f"fused ops on {channels} channels", network.op("RELU6", [y], shape), y, middle
+    )
 
 
 def all_models():
@@ -69,7 +71,9 @@ def all_models():
         for pixels in (1, 3):
             yield convolution(extremes[:pixels].reshape(1, 1, pixels, depth), extremes)
     for channels, multiplier, size in [(5, 1, 3), (70, 1, 13), (16, 3, 2)]:
-        yield convolution(floats(1, 13, 13, channels), signs(1, size, size, channels * multiplier), True)
+        yield convolution(
+            floats(1, 13, 13, channels), signs(1, size, size, channels * multiplier), True
+        )
     yield convolution(floats(1, 4, 5, 15), signs(21, 3, 3, 5))
     for channels in (33, 34, 35, 64):
         yield fused(channels)

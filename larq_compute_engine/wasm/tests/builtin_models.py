@@ -103,6 +103,8 @@ def reductions():
             )
         options = {"filterHeight": 7, "filterWidth": 7, "strideH": 7, "strideW": 7}
         yield single(name, [floats(2, 7, 7, 13)], "Pool2D", padding=VALID, **options)
+        options = {"filterHeight": 60000, "filterWidth": 3, "strideH": 1, "strideW": 2}
+        yield single(name, [floats(2, 8, 3, 11)], "Pool2D", padding=SAME, **options)
     for name in ("MEAN", "SUM"):
         for _ in range(20):
             rank = between(1, 5)

@@ -23,7 +23,15 @@ Status PreparePool(Call& call) {
   return {};
 }
 
-// For the windows that XNNPACK refuses: one tap, or a stride longer than the filter.
+// XNNPACK refuses a single tap and a stride longer than the filter, and a filter much longer than
+// the input overflows the size of its buffers.
+bool SuitsXnnpack(const Window& window) {
+  const auto suits = [](const Axis& axis) {
+    return axis.stride <= axis.filter && axis.filter <= axis.input;
+  };
+  return window.taps() > 1 && suits(window.y) && suits(window.x);
+}
+
 Status PlainPool(const Call& call, const Window& window, bool average) {
   const size_t channels = call.input().shape.channels();
   window.ForEachPixel(0, window.output_pixels(), [&](size_t pixel, int image, int y, int x) {
@@ -49,10 +57,8 @@ template <bool kAverage>
 Status RunPool(Call& call) {
   Window window;
   LCE_RETURN_IF_ERROR(FitPool(call, &window));
+  if (!SuitsXnnpack(window)) return PlainPool(call, window, kAverage);
   const Axis &y = window.y, &x = window.x;
-  if (window.taps() == 1 || y.stride > y.filter || x.stride > x.filter) {
-    return PlainPool(call, window, kAverage);
-  }
   const auto create = [&](auto function, auto... dilations) {
     return call.own != nullptr
                ? Status()
