@@ -16,7 +16,7 @@ CpuFeatures DetectCpuFeatures() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   __get_cpuid(1, &eax, &ebx, &ecx, &edx);
   CpuFeatures features = (ecx & bit_POPCNT) != 0 ? kPopcnt : 0;
-  if ((ecx & bit_OSXSAVE) == 0) return features;
+  if ((ecx & bit_OSXSAVE) == 0 || (ecx & bit_FMA) == 0) return features;
 
   // Wide registers are usable only if the operating system saves them.
   constexpr unsigned kYmmState = 0x06, kZmmState = 0xE6;

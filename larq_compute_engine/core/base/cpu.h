@@ -18,7 +18,7 @@ namespace compute_engine {
 using CpuFeatures = uint32_t;
 
 constexpr CpuFeatures kPopcnt = 1 << 0;
-constexpr CpuFeatures kAvx2 = 1 << 1;
+constexpr CpuFeatures kAvx2 = 1 << 1;    // With FMA.
 constexpr CpuFeatures kAvx512 = 1 << 2;  // F, BW, DQ and VL.
 constexpr CpuFeatures kAvx512Vpopcntdq = 1 << 3;
 constexpr CpuFeatures kNeon = 1 << 8;
