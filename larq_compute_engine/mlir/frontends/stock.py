@@ -73,4 +73,6 @@ def summary(error: Exception) -> str:
     """The telling lines of a TensorFlow error, which can run to pages."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     errors = [line.rpartition("error:")[2].strip() for line in lines if "error:" in line]
-    return " ".join(dict.fromkeys(errors or lines))[:400]
+    # AutoGraph puts a traceback between the layer's name and the cause.
+    causes = [line for line in lines[1:] if re.match(r"\w*(Error|Exception): ", line)]
+    return " ".join(dict.fromkeys(errors or (lines[:1] + causes if causes else lines)))[:400]

@@ -1,5 +1,6 @@
 """`lce convert` on the files that Keras 2 writes."""
 
+import inspect
 import json
 import os
 import subprocess
@@ -78,6 +79,30 @@ def test_a_custom_layer(capsys):
     assert "'Shifted'; name the Python file" in capsys.readouterr().err
     Path("mine.py").write_text(f"from {zoo.__name__} import Shifted")
     assert convert("model.h5", "--custom-objects", "mine.py") == 0
+    assert_converted(model)
+
+
+def blur(shape, dtype=None):
+    return zoo.tf.ones(shape, dtype) / 9
+
+
+def halved_sign(x):
+    return zoo.larq.quantizers.ste_sign(x) / 2
+
+
+@pytest.mark.parametrize("name", ["model.h5", "model.keras"])
+def test_only_custom_functions_that_inference_uses_are_needed(name, capsys):
+    options = {"depthwise_initializer": blur, "depthwise_constraint": halved_sign}
+    model = network(zoo.conv(), zoo.layers.DepthwiseConv2D(3, **options))
+    model.save(name)
+    assert convert(name) == 0
+    assert_converted(model)
+    model = network(zoo.conv(kernel_quantizer=halved_sign))
+    model.save(name)
+    assert convert(name) == 1
+    assert "custom object 'halved_sign'" in capsys.readouterr().err
+    Path("mine.py").write_text(inspect.getsource(halved_sign).replace("zoo.", "") + "import larq")
+    assert convert(name, "--custom-objects", "mine.py") == 0
     assert_converted(model)
 
 

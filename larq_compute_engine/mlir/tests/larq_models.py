@@ -17,6 +17,7 @@ from larq_compute_engine.mlir.tests import running
 
 IMAGE, SEQUENCE, VECTOR = (8, 8, 40), (12, 20), (50,)
 layers = keras.layers
+keras.utils.set_random_seed(0)  # Test modules make layers when they are imported.
 BINARY = {"input_quantizer": "ste_sign", "kernel_quantizer": "ste_sign", "use_bias": False}
 
 
