@@ -5,3 +5,9 @@ exports_files([
     "docs/dialect.md",
     "pyproject.toml",
 ])
+
+filegroup(
+    name = "manual",
+    srcs = ["README.md"] + glob(["docs/*.md"]),
+    visibility = ["//larq_compute_engine/tests:__pkg__"],
+)

@@ -55,3 +55,21 @@ lce_cc_binary(
         "tensorflow_test": [":libregister_ops.so"],
     }.items()
 ]
+
+lce_py_test(
+    name = "interface_test",
+    srcs = ["interface_test.py"],
+    data = ["data/interface.txt"],
+    deps = ["//larq_compute_engine/cli"],
+)
+
+lce_py_test(
+    name = "docs_test",
+    srcs = ["docs_test.py"],
+    data = ["//:manual"],
+    deps = [
+        "//examples/fashion_mnist:dataset",
+        "//larq_compute_engine/cli",
+        "//larq_compute_engine/tflite/python/tests:models",
+    ],
+)

@@ -29,6 +29,15 @@ CORE = [
     for name, runs, more_arguments, deps in [
         ("options", 300000, [], CORE),
         (
+            "model_reader",
+            100000,
+            [
+                "larq_compute_engine/tests/data/conformance",
+                "-max_len=4096",
+            ],
+            ["//larq_compute_engine/wasm/fuzz:model_reader_fuzzer"],
+        ),
+        (
             "program",
             1500,
             ["-max_len=32"],
@@ -41,6 +50,7 @@ test_suite(
     name = "fuzz",
     tags = ["manual"],
     tests = [
+        ":model_reader",
         ":options",
         ":program",
     ],

@@ -1,0 +1,85 @@
+"""Runs the manual's Python examples and `lce` commands, on the Fashion-MNIST example."""
+
+import importlib.util
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+os.environ["TF_USE_LEGACY_KERAS"] = "1"
+
+import larq  # noqa: F401 (It registers its layers.)
+import tensorflow as tf
+
+import larq_compute_engine as lce
+from larq_compute_engine.cli.main import main
+from larq_compute_engine.tflite.python.tests import models
+
+ROOT = Path.cwd()
+EXAMPLE = ROOT / "examples" / "fashion_mnist"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+IMAGES = np.load(EXAMPLE / "images.npy")[:4]
+
+
+def examples(page):
+    """Each Python block and each `lce` command, as (language, text)."""
+    for language, text in re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.M | re.S):
+        if language == "python":
+            yield language, text
+        elif language == "sh":
+            lines = text.replace("\\\n", "").splitlines()
+            yield from (("sh", line) for line in lines if re.match(r"(\w+=\S+ )*lce ", line))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return tf.keras.models.load_model(EXAMPLE / "model.h5", compile=False)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, model):
+    """A folder with every file that the examples take for granted."""
+    folder = tmp_path_factory.mktemp("files")
+    shutil.copytree(EXAMPLE, folder / "examples" / "fashion_mnist")
+    shutil.copy(EXAMPLE / "model.h5", folder)
+    tf.saved_model.save(model, str(folder / "saved"))
+    stock = tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved")).convert()
+    (folder / "float.tflite").write_bytes(stock)
+    assert main(["opt", str(folder / "float.tflite"), "-o", str(folder / "model.mlir")]) == 0
+    for name in ("model.tflite", "binary.tflite"):
+        (folder / name).write_bytes(lce.convert_keras_model(model, pack_weights=False))
+    (folder / "two_inputs.tflite").write_bytes(models.difference_and_product((1, 3)))
+    (folder / "int8.tflite").write_bytes(models.identity(IMAGES.shape, "int8", (0.5, 3)))
+    for name, array in {"images": IMAGES, "left": np.ones(3), "right": np.ones(3)}.items():
+        np.save(folder / f"{name}.npy", array)
+    return folder
+
+
+def run_command(line, monkeypatch):
+    words = shlex.split(line, comments=True)
+    start = words.index("lce")
+    if not importlib.util.find_spec("tflite_micro"):
+        words = [word for word in words if word != "--arena"]  # The micro port's tests have it.
+    with monkeypatch.context() as patch:
+        for setting in words[:start]:
+            patch.setenv(*setting.split("=", 1))
+        assert main(words[start + 1 :]) == 0, line
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_the_examples_run(page, files, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
+    names = {"model": model, "images": IMAGES}
+    for language, text in examples(page):
+        if language == "python":
+            exec(compile(text, page.name, "exec"), names)
+        else:
+            run_command(text, monkeypatch)
+
+
+def test_the_examples_are_found():
+    assert {language for language, _ in examples(ROOT / "README.md")} == {"python", "sh"}
