@@ -9,5 +9,5 @@ exports_files([
 filegroup(
     name = "manual",
     srcs = ["README.md"] + glob(["docs/*.md"]),
-    visibility = ["//larq_compute_engine/tests:__pkg__"],
+    visibility = ["//larq_compute_engine:__subpackages__"],
 )

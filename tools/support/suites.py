@@ -24,14 +24,14 @@ def bazel(*arguments: str) -> Tally:
 
 
 def packaging() -> Tally:
-    """Runs outside Bazel, since it tests the build that does without Bazel."""
-    return outside_bazel("tools/tests/packaging_test.py")
+    """These need the whole checkout, and test the build that does without Bazel."""
+    return outside_bazel("tools/tests/packaging_test.py", "tools/tests/links_test.py")
 
 
-def outside_bazel(test_file: str) -> Tally:
+def outside_bazel(*test_files: str) -> Tally:
     """Runs pytest in the checkout."""
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.xml")
         pytest = [str(development_environment()), "-m", "pytest", "--quiet", f"--junitxml={report}"]
-        status = subprocess.call([*pytest, test_file], cwd=ROOT)
+        status = subprocess.call([*pytest, *test_files], cwd=ROOT)
         return read_junit(report).given(status == 0)

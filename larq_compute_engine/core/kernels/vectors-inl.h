@@ -9,7 +9,7 @@ namespace compute_engine {
 
 // `Simd` is the deriving type, which gives these functions internal linkage.
 template <typename Simd, size_t kVectorBytes>
-struct Vectors {
+struct Vectors {  // NOLINT(bugprone-crtp-constructor-accessibility): it is never constructed.
   static constexpr size_t kBytes = kVectorBytes;
   static constexpr size_t kFloatLanes = kBytes / sizeof(float);
   // The vectors that hold the 32 floats of one packed word.

@@ -39,8 +39,11 @@ CORE = [
         ),
         (
             "program",
-            1500,
-            ["-max_len=32"],
+            1000,
+            [
+                "-max_len=32",
+                "-len_control=0",
+            ],
             CORE,
         ),
     ]

@@ -1,6 +1,9 @@
 #include "larq_compute_engine/tflite/runtime/model_source.h"
 
+#include <sys/stat.h>
+
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <system_error>
@@ -17,6 +20,13 @@ constexpr std::pair<std::string_view, const char*> kOtherFormats[] = {
     {"version https://git-lfs", "a Git LFS pointer, which `git lfs pull` replaces with the model"},
     {"<", "an HTML or XML page"},
 };
+
+void CheckSize(const std::string& subject, uint64_t bytes) {
+  // What the offsets of a flatbuffer can address.
+  if (bytes <= INT32_MAX) return;
+  throw Error(kLceInvalidModel, subject + " has " + std::to_string(bytes) +
+                                    " bytes; the limit is " + std::to_string(INT32_MAX));
+}
 
 void CheckStart(const std::string& subject, std::string_view start) {
   if (start.size() >= 8 && start.substr(4, 4) == "TFL3") return;
@@ -52,13 +62,20 @@ Owned<litert::Model> Checked(const std::string& subject, litert::Status status,
 
 Owned<litert::Model> ReadModelFile(litert::Environment* environment, const std::string& path) {
   CheckStart(path, ReadStart(path));
+  struct stat file = {};
+  if (stat(path.c_str(), &file) == 0) CheckSize(path, file.st_size);
   litert::Model* model = nullptr;
   const litert::Status status = LiteRt().CreateModelFromFile(environment, path.c_str(), &model);
   return Checked(path, status, model);
 }
 
-Owned<litert::Model> ReadModelBuffer(litert::Environment* environment, std::string_view bytes) {
+std::vector<char> CopyModelBuffer(std::string_view bytes) {
   CheckStart("the buffer", bytes);
+  CheckSize("the buffer", bytes.size());
+  return {bytes.begin(), bytes.end()};
+}
+
+Owned<litert::Model> ReadModelBuffer(litert::Environment* environment, std::string_view bytes) {
   litert::Model* model = nullptr;
   const litert::Status status =
       LiteRt().CreateModelFromBuffer(environment, bytes.data(), bytes.size(), &model);

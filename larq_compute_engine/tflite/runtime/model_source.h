@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "larq_compute_engine/tflite/runtime/litert_library.h"
 
@@ -12,6 +13,9 @@ namespace compute_engine::runtime {
 // Both throw Error. `bytes` must be 16-byte aligned and outlive the model.
 Owned<litert::Model> ReadModelFile(litert::Environment* environment, const std::string& path);
 Owned<litert::Model> ReadModelBuffer(litert::Environment* environment, std::string_view bytes);
+
+// Refuses what is no model, or too large, before it copies anything.
+std::vector<char> CopyModelBuffer(std::string_view bytes);
 
 }  // namespace compute_engine::runtime
 

@@ -28,7 +28,7 @@ Session::Session(const std::string& path, const LceOptions& options)
 
 Session::Session(const char* data, size_t bytes, const LceOptions& options)
     : compiler_(options),
-      model_bytes_(data, data + bytes),
+      model_bytes_(CopyModelBuffer({data, bytes})),
       model_(ReadModelBuffer(compiler_.environment(), {model_bytes_.data(), bytes})) {
   Compile(options);
 }

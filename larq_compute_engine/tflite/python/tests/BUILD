@@ -8,6 +8,7 @@ lce_py_library(
         "models.py",
     ],
     visibility = ["//larq_compute_engine:__subpackages__"],
+    deps = ["//larq_compute_engine/tflite:init"],
 )
 
 lce_py_test(

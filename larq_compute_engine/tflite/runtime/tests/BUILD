@@ -9,7 +9,7 @@ lce_py_library(
         "//larq_compute_engine/cli:__subpackages__",
         "//larq_compute_engine/tflite:__subpackages__",
     ],
-    deps = ["//larq_compute_engine/tflite:init"],
+    deps = ["//larq_compute_engine/tflite/python/tests:models"],
 )
 
 lce_py_binary(
@@ -17,6 +17,7 @@ lce_py_binary(
     testonly = True,
     srcs = ["models.py"],
     main = "models.py",
+    deps = [":models"],
 )
 
 genrule(

@@ -166,6 +166,7 @@ TEST(Model, NamesTheCauseOfAFailedLoadAndKeepsItsModel) {
   ExpectFailure(model.LoadFile(Path("binary.input")), kLceInvalidModel, "not a .tflite");
   ExpectFailure(model.LoadFile(Path("unknown_op.tflite")), kLceInvalidModel, "Frobnicate");
   ExpectFailure(model.LoadFile(Path("faulty.tflite")), kLceInvalidModel, "777");
+  ExpectFailure(model.LoadBuffer("....TFL3", size_t{1} << 31), kLceInvalidModel, "the limit is");
   const std::pair<std::string, const char*> buffers[] = {
       {"", "empty"},
       {"\x89HDF\r\n\x1a\n", "lce convert"},

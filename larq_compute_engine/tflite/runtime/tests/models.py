@@ -1,65 +1,15 @@
 """Tiny models for the tests of the native API and tools, with their answers from NumPy."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from flatbuffers import flexbuffers
+
+from larq_compute_engine.tflite.python.tests.models import OPS, Graph
 
 CHANNELS = 32
 SIZE = 6
-
-_OPS = schema.BuiltinOperator
-_TYPES = schema.TensorType
-
-
-class Graph:
-    def __init__(self):
-        self.subgraph = schema.SubGraphT(tensors=[], operators=[])
-        self.model = schema.ModelT(
-            version=3, operatorCodes=[], subgraphs=[self.subgraph], buffers=[schema.BufferT()]
-        )
-
-    def tensor(self, name: str, shape: Sequence[int], kind=_TYPES.FLOAT32, **fields: Any) -> int:
-        self.subgraph.tensors.append(
-            schema.TensorT(
-                name=name,
-                shape=[1 if size == -1 else size for size in shape],
-                shapeSignature=list(shape) if -1 in shape else None,
-                type=kind,
-                **fields,
-            )
-        )
-        return len(self.subgraph.tensors) - 1
-
-    def constant(self, name: str, values) -> int:
-        self.model.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
-        kind = _TYPES.INT32 if values.dtype == np.int32 else _TYPES.FLOAT32
-        return self.tensor(name, values.shape, kind, buffer=len(self.model.buffers) - 1)
-
-    def op(self, code: int | str, inputs: list[int], output: int, **options: int) -> None:
-        operator = schema.OperatorT(
-            opcodeIndex=len(self.model.operatorCodes), inputs=inputs, outputs=[output]
-        )
-        name, number = (code, _OPS.CUSTOM) if isinstance(code, str) else (None, code)
-        if options:
-            operator.customOptions = list(flexbuffers.Dumps(options))
-        self.model.operatorCodes.append(
-            schema.OperatorCodeT(
-                deprecatedBuiltinCode=min(number, 127), builtinCode=number, customCode=name
-            )
-        )
-        self.subgraph.operators.append(operator)
-
-    def finish(self, inputs: list[int], outputs: list[int]) -> bytes:
-        self.subgraph.inputs, self.subgraph.outputs = inputs, outputs
-        builder = flatbuffers.Builder()
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
 
 
 def _signs():
@@ -73,7 +23,7 @@ def binary(batch: int = 1, channels_in: int = CHANNELS) -> bytes:
     shape = [batch, SIZE, SIZE, CHANNELS]
     image = value = graph.tensor("image", shape)
     for layer, signs in enumerate(_signs()):
-        packed = graph.tensor(f"packed{layer}", [*shape[:3], 1], _TYPES.INT32)
+        packed = graph.tensor(f"packed{layer}", [*shape[:3], 1], "int32")
         graph.op("LceQuantize", [value], packed)
         words = np.packbits(signs < 0, axis=-1, bitorder="little").view(np.int32)
         operands = [
@@ -96,9 +46,9 @@ def binary(batch: int = 1, channels_in: int = CHANNELS) -> bytes:
             fused_activation_function=0,
         )
     magnitude = graph.tensor("magnitude", shape)
-    graph.op(_OPS.ABS, [value], magnitude)
+    graph.op(OPS.ABS, [value], magnitude)
     result = graph.tensor("result", shape)
-    graph.op(_OPS.CEIL, [magnitude], result)
+    graph.op(OPS.CEIL, [magnitude], result)
     return graph.finish([image], [result])
 
 
@@ -114,8 +64,8 @@ def difference_and_product() -> bytes:
     z, a, difference, product = (
         graph.tensor(f"{name}:0", [-1, 3]) for name in ("z", "a", "difference", "product")
     )
-    graph.op(_OPS.SUB, [z, a], difference)
-    graph.op(_OPS.MUL, [z, a], product)
+    graph.op(OPS.SUB, [z, a], difference)
+    graph.op(OPS.MUL, [z, a], product)
     graph.model.signatureDefs = [
         schema.SignatureDefT(
             inputs=[schema.TensorMapT("a", a), schema.TensorMapT("z", z)],
@@ -129,10 +79,9 @@ def difference_and_product() -> bytes:
 def dequantize() -> bytes:
     """Turns four int8 values of scale 0.5 and zero point 3 into floats."""
     graph = Graph()
-    quantization = schema.QuantizationParametersT(scale=[0.5], zeroPoint=[3])
-    levels = graph.tensor("levels", [1, 4], _TYPES.INT8, quantization=quantization)
+    levels = graph.tensor("levels", [1, 4], "int8", (0.5, 3))
     values = graph.tensor("values", [1, 4])
-    graph.op(_OPS.DEQUANTIZE, [levels], values)
+    graph.op(OPS.DEQUANTIZE, [levels], values)
     return graph.finish([levels], [values])
 
 

@@ -4,6 +4,9 @@ lce_py_test(
     name = "tarball_test",
     size = "small",
     srcs = ["tarball_test.py"],
-    data = ["//larq_compute_engine/tflite/tarball"],
+    data = [
+        "//:manual",
+        "//larq_compute_engine/tflite/tarball",
+    ],
     deps = ["//larq_compute_engine/tflite/runtime/tests:models"],
 )

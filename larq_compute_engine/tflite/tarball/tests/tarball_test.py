@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +57,12 @@ def test_the_header_is_c(folder):
     (folder / "plain.c").write_text(C_PROGRAM)
     flags = '-std=c99 -pedantic -Wall -Werror -Iinclude -Llib -llce -Wl,-rpath,"$PWD/lib"'
     assert shell(f"cc plain.c {flags} -o plain && ./plain", folder) == f"result {6 * 6 * 32 * 4}\n"
+
+
+def test_the_example_in_the_manual_runs(folder):
+    [example] = re.findall(r"```cpp\n(.*?)```", Path("docs/native.md").read_text(), re.S)
+    include, body = example.split("\n", 1)
+    program = f"#include <iostream>\n{include}\nint main() {{{body}\nreturn !(image && scores);}}"
+    (folder / "manual.cc").write_text(program)
+    flags = '-std=c++17 -Iinclude -Llib -llce -Wl,-rpath,"$PWD/lib"'
+    assert shell(f"c++ manual.cc {flags} -o manual && ./manual", folder) == ""

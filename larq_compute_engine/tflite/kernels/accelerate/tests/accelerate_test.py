@@ -24,9 +24,7 @@ def add_layer(graph, source, weights, options, bias=True):
     result = graph.tensor("result", [1] * len(weights))
     filters = graph.constant("weights", noise(*weights) / np.float32(np.prod(weights[1:]) ** 0.5))
     graph.op(OPS.FULLY_CONNECTED if dense else OPS.CONV_2D, [source, filters, offsets], result)
-    operator = graph.subgraph.operators[-1]
-    operator.builtinOptions = options
-    operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__[:-1])
+    graph.set_options(options)
     return result
 
 
