@@ -26,7 +26,8 @@ struct OpOptions {
   int axis = 0, keep_dims = 0, weights_format = 0;
   int begin_mask = 0, end_mask = 0, ellipsis_mask = 0, new_axis_mask = 0, shrink_axis_mask = 0;
   int end_is_offset = 0;
-  std::vector<int> dims;  // RESHAPE's shape, or SQUEEZE's axes.
+  int transpose_left = 0, transpose_right = 0;  // Of BATCH_MATMUL.
+  std::vector<int> dims;                        // RESHAPE's shape, or SQUEEZE's axes.
 
   // NONE, RELU, RELU_N1_TO_1 and RELU6.
   bool activation_is_clamp() const { return activation >= 0 && activation <= 3; }

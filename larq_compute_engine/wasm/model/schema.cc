@@ -77,6 +77,7 @@ constexpr Field kFilterX = Int(&O::filter_width), kFilterY = Int(&O::filter_heig
 constexpr Layout kLayouts[] = {
     {"ADD", 11, {kActivation}},
     {"AVERAGE_POOL_2D", 5, {kPadding, kStrideX, kStrideY, kFilterX, kFilterY, kActivation}},
+    {"BATCH_MATMUL", 101, {Byte(&O::transpose_left), Byte(&O::transpose_right)}},
     {"CONCATENATION", 10, {Int(&O::axis), kActivation}},
     {"CONV_2D", 1, {kPadding, kStrideX, kStrideY, kActivation, kDilationX, kDilationY}},
     // The depth multiplier follows from the shapes.

@@ -81,6 +81,10 @@ def convolutions():
         yield single(
             "DEPTHWISE_CONV_2D", operands, "DepthwiseConv2D", depthMultiplier=outputs, **options
         )
+    for left, right, transposed in [((3, 7), (7, 10), False), ((2, 3, 7), (10, 7), True)]:
+        yield single(
+            "BATCH_MATMUL", [floats(*left), floats(*right)], "BatchMatMul", adjY=transposed
+        )
     for rank, keep in [(2, False), (3, False), (3, True), (4, True)]:
         x, units = floats(*sizes(rank, 9)), between(1, 20)
         operands = [x, floats(units, x.shape[-1]), floats(units) if keep else None]
@@ -137,6 +141,8 @@ def elementwise():
         yield single(name, [x])
     for name in ("ABS", "NEG", "SIGN", "SQUARE"):
         yield single(name, [x])
+    for name in ("CEIL", "FLOOR", "ROUND"):
+        yield single(name, [np.append(x, np.float32([0.5, 1.5, 2.5, -0.5, -1.5]))])
     for name in ("SQRT", "RSQRT"):
         yield single(name, [np.abs(x) + 0.1])
     yield single("LEAKY_RELU", [x], "LeakyRelu", alpha=0.3)

@@ -124,11 +124,25 @@ Status PrepareDense(Call& call) {
   return CheckWeights(call, 1, filter.rows());
 }
 
-Status RunDense(Call& call) {
-  const size_t inputs = call.input(1).shape.channels(), outputs = call.input(1).shape.rows();
+// Only with one matrix on the right, which makes it a dense layer.
+Status PrepareMatmul(Call& call) {
+  LCE_RETURN_IF_ERROR(CheckRank(call.input(1), "the right side", 2));
+  LCE_REQUIRE(call.options.transpose_left == 0, "adj_x is set, which is not supported");
+  const Shape &left = call.input().shape, &right = call.input(1).shape;
+  const int depth_axis = call.options.transpose_right != 0 ? 1 : 0;
+  LCE_REQUIRE(left.rank >= 2 && left.dims[left.rank - 1] == right.dims[depth_axis],
+              "the inputs %s and %s cannot be multiplied", ShapeText(left).text,
+              ShapeText(right).text);
+  call.output().shape = left.WithChannels(right.dims[1 - depth_axis]);
+  return CheckWeights(call, 1, call.output().shape.channels());
+}
+
+Status RunDense(Call& call, uint32_t flags) {
+  const size_t outputs = call.output().shape.channels();
+  const size_t inputs = call.input(1).shape.elements() / outputs;
   xnn_operator_t op = nullptr;
-  LCE_RETURN_IF_ERROR(GetOperator(call, &op, 0, &xnn_create_fully_connected_nc_f32, inputs, outputs,
-                                  inputs, outputs));
+  LCE_RETURN_IF_ERROR(GetOperator(call, &op, flags, &xnn_create_fully_connected_nc_f32, inputs,
+                                  outputs, inputs, outputs));
   return RunOperator(
       op, xnn_reshape_fully_connected_nc_f32(op, call.output().shape.rows(), nullptr),
       [&] { return xnn_setup_fully_connected_nc_f32(op, call.input().as(), call.output().as()); });
@@ -137,17 +151,26 @@ Status RunDense(Call& call) {
 }  // namespace
 
 void AddConvolutionKernels(std::vector<OpKernel>& registry) {
-  registry.insert(registry.end(), {
-                                      {"CONV_2D",
-                                       {2, 3},
-                                       PrepareConvolution<false>,
-                                       [](Call& call) { return RunConvolution(call, false); }},
-                                      {"DEPTHWISE_CONV_2D",
-                                       {2, 3},
-                                       PrepareConvolution<true>,
-                                       [](Call& call) { return RunConvolution(call, true); }},
-                                      {"FULLY_CONNECTED", {2, 3}, PrepareDense, RunDense},
-                                  });
+  registry.insert(
+      registry.end(),
+      {
+          {"CONV_2D",
+           {2, 3},
+           PrepareConvolution<false>,
+           [](Call& call) { return RunConvolution(call, false); }},
+          {"DEPTHWISE_CONV_2D",
+           {2, 3},
+           PrepareConvolution<true>,
+           [](Call& call) { return RunConvolution(call, true); }},
+          {"FULLY_CONNECTED", {2, 3}, PrepareDense, [](Call& call) { return RunDense(call, 0); }},
+          {"BATCH_MATMUL",
+           {2, 2},
+           PrepareMatmul,
+           [](Call& call) {
+             return RunDense(call,
+                             call.options.transpose_right != 0 ? 0 : XNN_FLAG_TRANSPOSE_WEIGHTS);
+           }},
+      });
 }
 
 }  // namespace compute_engine::wasm

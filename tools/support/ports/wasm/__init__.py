@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from ... import suites
 from ...host import ROOT, SetupError, run, say
 from ...python_env import development_environment
 from ...results import Tally, read_junit
@@ -27,15 +28,7 @@ _TESTS = ROOT / "larq_compute_engine" / "wasm" / "tests"
 
 def test() -> Tally:
     """Runs outside Bazel, since it tests the package as npm and a browser meet it."""
-    return _test_setup() + _test_package()
-
-
-def _test_setup() -> Tally:
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report.xml")
-        command = [development_environment(), "-m", "pytest", "-q", f"--junitxml={report}", _TESTS]
-        status = subprocess.call(list(map(str, command)), cwd=ROOT)
-        return read_junit(report).given(status == 0)
+    return suites.outside_bazel(str(_TESTS / "setup_test.py")) + _test_package()
 
 
 def _test_package() -> Tally:
