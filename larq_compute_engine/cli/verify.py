@@ -18,7 +18,7 @@ from larq_compute_engine.errors import InputError, ModelError
 from larq_compute_engine.logs import hidden_logs
 from larq_compute_engine.mlir.dialects.types import Array
 from larq_compute_engine.mlir.frontends import formats
-from larq_compute_engine.mlir.verification.verify import Verdict, verify
+from larq_compute_engine.mlir.verification.verify import TOLERANCE, Verdict, verify
 from larq_compute_engine.tflite.python.delegate import load_delegate
 
 
@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance",
         type=float,
-        default=1e-4,
-        help="the error allowed, relative to a tensor's largest value (default 1e-4)",
+        default=TOLERANCE,
+        help="the error allowed, relative to a tensor's largest value (default %(default)s)",
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     convert_source.add_arguments(parser)

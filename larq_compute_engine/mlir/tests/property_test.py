@@ -88,7 +88,7 @@ def test_random_network(seed):
     assert running.binary_layers(result.model) == depth
     assert conversion.convert(result.model, Options()).model == result.model
     for converted in (result.model, conversion.convert(source, Options(target)).model):
-        verdict = verify(source, converted, running.interpreter, [inputs], tolerance=1e-3)
+        verdict = verify(source, converted, running.interpreter, [inputs])
         assert (verdict.layer, verdict.mismatch) == (None, None)
         # Rounding may flip a sign near zero for one input, but a fault spoils them all.
         pairs = [(running.run(converted, x), model(x).numpy()) for x in inputs[:, None]]

@@ -24,6 +24,10 @@ from larq_compute_engine.mlir.verification.checkpoints import Checkpoint
 from larq_compute_engine.mlir.verification.comparison import Comparison
 from larq_compute_engine.mlir.verification.probe import Probe, Runtime
 
+# Relative to a tensor's largest value. Float sums of thousands of terms differ by up to 1e-4 with
+# their order, and one wrong bit among 10,000 still moves a result by 5e-3.
+TOLERANCE = 1e-3
+
 
 @dataclass
 class Verdict:
@@ -47,7 +51,7 @@ def verify(
     *,
     count: int = 4,
     seed: int = 0,
-    tolerance: float = 1e-4,
+    tolerance: float = TOLERANCE,
 ) -> Verdict:
     """Checks every signature on `count` random inputs; `inputs` replace those of the first."""
     modules = conversion.load(source), conversion.load(converted)
