@@ -195,6 +195,7 @@ TEST(Program, RunningAllocatesNothing) {
     ASSERT_GT(allocations, before_planning);
     std::vector<AlignedBuffer> buffers;
     std::vector<void*> addresses;
+    addresses.reserve(graph.tensors.size());
     for (const Tensor& tensor : graph.tensors) {
       addresses.push_back(buffers.emplace_back(tensor.bytes()).data());
     }
