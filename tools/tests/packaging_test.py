@@ -9,6 +9,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from larq_compute_engine.micro import export_kernels
 from larq_compute_engine.tflite.python.tests import models
 from tools.support import host, python_env
 
@@ -49,7 +50,12 @@ def test_the_wheel_serves_every_python_and_holds_only_the_product(wheel):
     assert not wheel.name.endswith("-any.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert all(name.startswith("larq_compute_engine") for name in names)
-    assert [name for name in names if "/tests/" in name or name.endswith((".cc", ".h"))] == []
+    assert [name for name in names if "/tests/" in name] == []
+    # The only C++ is what `lce resolver --export_kernels` writes.
+    assert {name.split("/")[1] for name in names if name.endswith((".cc", ".h"))} == {
+        "core",
+        "micro",
+    }
 
 
 def test_only_the_convert_extra_brings_tensorflow(wheel):
@@ -78,3 +84,12 @@ def test_the_installed_command_converts_the_example_from_keras(lce, tmp_path):
     lce("run", "model.tflite", example / "images.npy", "-o", "y.npy")
     guesses = np.load(tmp_path / "y.npy").argmax(axis=1)
     assert np.mean(guesses == np.load(example / "labels.npy")) > 0.85
+
+
+def test_the_installed_command_exports_the_same_kernels_as_the_checkout(lce, tmp_path):
+    def files(folder):
+        return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}
+
+    lce("resolver", "--export_kernels", "installed")
+    export_kernels(tmp_path / "checkout")
+    assert files(tmp_path / "installed") == files(tmp_path / "checkout") != set()
