@@ -46,17 +46,15 @@ def measure(files: Files, kernel: str, rounds: int) -> list[Figure]:
     ]
 
 
-def _medians(teams: Sequence[Sequence[Worker]], rounds: int) -> list[float]:
-    return [statistics.median(times) for times in race.take_turns(teams, rounds, _TURN_SECONDS)]
-
-
 def _threads(model: Path, kernel: str, rounds: int) -> list[Figure]:
     with contextlib.ExitStack() as stack:
         workers = [stack.enter_context(Worker(engines.ours(kernel, n))) for n in (1, 1, 2, 8)]
         for worker in workers:
             worker.load(model, workloads.network_inputs())
         single, twin, double, crowd = workers
-        one, pair, two, eight = _medians([[single], [single, twin], [double], [crowd]], rounds)
+        # Means, since they give throughput. A median would follow the faster of two unequal cores.
+        teams = [[single], [single, twin], [double], [crowd]]
+        one, pair, two, eight = map(statistics.mean, race.take_turns(teams, rounds, _TURN_SECONDS))
         idle = crowd.call("idle", _IDLE_SECONDS)
         first, *others = (worker.outputs(every_input=True) for worker in (single, double, crowd))
     thread_gain, process_gain = one / two, 2 * one / pair
@@ -77,7 +75,8 @@ def _sizes(bodies: Sequence[tuple[Path, Path]], kernel: str, rounds: int) -> lis
         workers = [stack.enter_context(Worker(engines.ours(kernel))) for _ in bodies]
         for worker, (model, inputs) in zip(workers, bodies, strict=True):
             worker.load(model, inputs)
-        base, pixels, batch = _medians([[worker] for worker in workers], rounds)
+        times = race.take_turns([[worker] for worker in workers], rounds, _TURN_SECONDS)
+    base, pixels, batch = map(statistics.median, times)
     return [
         Figure(
             "ten_times_pixels_cost", "Time for ten times the pixels (no head)", pixels / base, "×"
