@@ -66,6 +66,12 @@ struct Avx2 : Vectors<Avx2, 32> {
     }
   }
   static LCE_INLINE void LoadDots(const int16_t* dots, int16_t min, int16_t max, F32* v) {
+    if (min == INT16_MIN && max == INT16_MAX) {
+      LCE_UNROLL for (size_t i = 0; i < kPerWord; ++i) {
+        v[i] = _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(LoadUnaligned<__m128i>(dots + 8 * i)));
+      }
+      return;
+    }
     LCE_UNROLL for (size_t i = 0; i < 2; ++i) {
       const __m256i clamped =
           _mm256_min_epi16(_mm256_max_epi16(_mm256_set1_epi16(min), Raw(Load(dots + 16 * i))),

@@ -42,6 +42,7 @@ class Product {
   static constexpr size_t kBytes = Simd::kBytes, kPanel = PanelChannels(kBytes);
   // Table positions count in the largest unit that an x86 address can scale by.
   static constexpr size_t kPositionUnit = 8;
+  static constexpr size_t kCachedWeightBytes = size_t{64} << 10;
 
   // What the tiles of one pass over the rows share: some rounds of one panel.
   struct Pass {
@@ -49,6 +50,7 @@ class Product {
     size_t rounds;
     const uint16_t* channel_terms;  // Null once the dots have been started.
     size_t first_step, pair_stride, dots_stride;
+    bool prefetch;  // Small layers stay in the L2 cache from one block of rows to the next.
   };
 
   static void DescribePairs(const MatmulArgs& args) {
@@ -170,11 +172,14 @@ class Product {
                                                 size_t pair_count, uint16_t* dots) {
     constexpr size_t kPairs = kVectors >= 3 ? 1 : 4 / kVectors;  // Fills 16 registers.
     const size_t bytes = pass.rounds * kStepsPerRound * kVectors * kBytes;
-    const size_t fetch_lines = std::min<size_t>(CeilDiv(bytes / 64 * kPairs, pair_count), 16);
+    constexpr size_t kFetchBytes = 4 * 64;
+    const size_t fetches = std::min<size_t>(CeilDiv(bytes / kFetchBytes * kPairs, pair_count), 4);
     const uint8_t* next = pass.weights + bytes;
     for (; pair_count >= kPairs; pair_count -= kPairs) {
-      if (kVectors * kBytes == kPanel) {
-        for (size_t i = 0; i < fetch_lines; ++i, next += 64) __builtin_prefetch(next, 0, 2);
+      for (size_t i = 0; kVectors * kBytes == kPanel && pass.prefetch && i < fetches; ++i) {
+        LCE_UNROLL for (size_t at = 0; at < kFetchBytes; at += 64)
+            __builtin_prefetch(next + at, 0, 2);
+        next += kFetchBytes;
       }
       Tile<kPairs, kVectors>(pass, pairs, dots);
       pairs += kPairs * pass.pair_stride;
@@ -198,7 +203,8 @@ class Product {
                  reinterpret_cast<const uint16_t*>(panel),
                  0,
                  PairStride(args.depth),
-                 args.dots.stride};
+                 args.dots.stride,
+                 args.channels * args.depth / 4 > kCachedWeightBytes};
     size_t rounds = Rounds(args.depth);
     for (size_t passes = CeilDiv(rounds, kMaxRoundsPerFlush); passes > 0; --passes) {
       pass.rounds = CeilDiv(rounds, passes);

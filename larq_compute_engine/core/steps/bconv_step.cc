@@ -10,7 +10,7 @@ namespace compute_engine {
 namespace {
 
 // Enough pixels to pay for bringing the weights into the L1 cache, unless the rows are huge.
-constexpr size_t kMinBlockRows = 24, kMaxBlockRows = 64;
+constexpr size_t kMinBlockRows = 24, kMaxBlockRows = 128;
 constexpr size_t kMaxBlockBytes = size_t{512} << 10;
 
 void Subtract(int16_t* __restrict dots, const int16_t* __restrict sums, size_t channels) {
