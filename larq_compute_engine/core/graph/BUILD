@@ -13,12 +13,3 @@ lce_cc_library(
         "//larq_compute_engine/core/threads",
     ],
 )
-
-filegroup(
-    name = "sources",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
-    visibility = ["//larq_compute_engine/core:users"],
-)

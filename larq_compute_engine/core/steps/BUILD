@@ -11,12 +11,3 @@ lce_cc_library(
         "//larq_compute_engine/core/ops",
     ],
 )
-
-filegroup(
-    name = "sources",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
-    visibility = ["//larq_compute_engine/core:users"],
-)

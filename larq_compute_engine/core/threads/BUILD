@@ -8,12 +8,3 @@ lce_cc_library(
     visibility = ["//larq_compute_engine/core:users"],
     deps = ["//larq_compute_engine/core/base"],
 )
-
-filegroup(
-    name = "sources",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
-    visibility = ["//larq_compute_engine/core:users"],
-)
