@@ -26,6 +26,7 @@ class Conversion:
 def load(data: bytes) -> builtin.ModuleOp:
     """A .tflite file as verified IR, with its `Lce…` ops in the lq dialect."""
     module = import_model(data)
+    text.verify(module)
     pipeline.run(module, [RaiseCustomOps()])
     text.verify(module)
     return module

@@ -51,6 +51,9 @@ def _is_consistent(op: Operation) -> bool:
         return _agree((shapes.product(source),), (shapes.product(result),))
     if op.name in ("tfl.pad", "tfl.padv2", "tfl.transpose"):
         return _is_rearranged(op, source, result)
+    if op.name in ("tfl.space_to_batch_nd", "tfl.batch_to_space_nd"):
+        block, amounts = map(types.shape, op.operands[1:])
+        return len(block) == 1 and _agree(amounts, (*block, 2)) and len(source) == len(result)
     if op.name == "tfl.concatenation":
         return _is_joined(op, result)
     if op.name == "tfl.max_pool_2d":

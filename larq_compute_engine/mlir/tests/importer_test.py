@@ -138,6 +138,26 @@ def test_shapes_that_contradict_an_op_are_named():
         conversion.convert(repack(model), Options())
 
 
+def operator(model, code):
+    codes = [entry.builtinCode for entry in model.operatorCodes]
+    return next(op for op in model.subgraphs[0].operators if codes[op.opcodeIndex] == code)
+
+
+def test_an_op_without_inputs_is_named():
+    model = running.unpacked(seed("dense3d_dyn", True))
+    operator(model, schema.BuiltinOperator.RESHAPE).inputs = []
+    with pytest.raises(ConversionError, match=r"tfl\.reshape.*expected 1 or 2 operands"):
+        conversion.inspect(repack(model))
+
+
+def test_a_block_shape_of_the_wrong_rank_is_named():
+    model = running.unpacked(running.layer_model("dil_pad1_dyn"))
+    block = operator(model, schema.BuiltinOperator.SPACE_TO_BATCH_ND).inputs[1]
+    model.subgraphs[0].tensors[block].shape = [1, 2]
+    with pytest.raises(ConversionError, match=r"inconsistent: SPACE_TO_BATCH_ND"):
+        conversion.inspect(repack(model))
+
+
 @seeded
 @given(models, st.data())
 def test_truncated_files_are_refused(which, data):

@@ -13,6 +13,7 @@ from ai_edge_litert import interpreter as litert
 import larq_compute_engine as lce
 from larq_compute_engine.mlir.tests import running
 from larq_compute_engine.tests import conformance
+from larq_compute_engine.tflite.python.tests import models
 from larq_compute_engine.wasm.tests import bad_models, binary_models, builtin_models
 
 
@@ -68,6 +69,7 @@ def main(folder):
         "binary": binary_cases(),
         "layers": layer_cases(),
         "bad_models": bad_models.all_models(),
+        "manual": [case("image", models.negate((1, 28, 28, 1)), [], [])],
     }
     for name, cases in groups.items():
         (folder / f"{name}.json").write_text(json.dumps(list(cases), default=encode))

@@ -35,7 +35,7 @@ test("the package has the project's version", () => {
   assert.ok(python.includes(`__version__ = "${version}"`));
 });
 
-test("the tarball installs in an empty project, where it type-checks and runs", (t) => {
+test("the tarball installs in an empty project, where it type-checks and runs the manual", (t) => {
   const cwd = mkdtempSync(join(tmpdir(), "lce-project-"));
   t.after(() => rmSync(cwd, { recursive: true }));
   const run = (command, ...words) => execFileSync(command, words, { cwd, encoding: "utf8" }).trim();
@@ -62,4 +62,11 @@ test("the tarball installs in an empty project, where it type-checks and runs", 
   const [early, values] = run("node", "main.js").split("\n");
   assert.match(early, /await init\(\)/);
   assertClose(Float32Array.from(values.split(",")), outputs[0].values);
+
+  const manual = readFileSync(new URL("../../../docs/web.md", import.meta.url), "utf8");
+  writeFileSync(join(cwd, "model.tflite"), fixture("manual", "image").model);
+  const printed = [...manual.matchAll(/^```js\n(.*?)^```/gms)].map(([, example]) =>
+    run("node", "--input-type=module", "--eval", example),
+  );
+  assert.match(printed.join("\n"), /^\[ 1, 4, 4, 16 \]/m);
 });
