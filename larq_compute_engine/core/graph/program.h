@@ -24,8 +24,8 @@ struct ProgramOptions {
   const Kernel* kernel = nullptr;
   int threads = 1;  // Those of the pool that it will run on.
   bool profile = false;
-  // With one thread, a band's tensors and a layer's weights should fit a small L2 cache together.
-  size_t band_bytes = size_t{192} << 10;
+  // With one thread, the bytes of tensors in a band. Smaller bands fetch the weights too often.
+  size_t band_bytes = size_t{768} << 10;
 };
 
 struct StepProfile {
